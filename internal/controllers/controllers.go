@@ -1,0 +1,97 @@
+// Package controllers models how Kubernetes load balancer controllers choose
+// the one security group of an interface that they add their rules to.
+package controllers
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Controller names a controller in messages.
+type Controller string
+
+// The controllers that are modelled.
+const (
+	LoadBalancerController Controller = "the AWS Load Balancer Controller"
+	CloudProvider          Controller = "the legacy service controller (cloud-provider-aws)"
+)
+
+// Judge applies the controllers' rules for one cluster.
+type Judge struct {
+	Cluster string
+	Groups  topology.Groups
+	// Selector is the Load Balancer Controller's --service-target-eni-security-group-tags.
+	Selector topology.Tags
+}
+
+// Failure is a controller that cannot choose.
+type Failure struct {
+	Controller Controller
+	// Candidates are the groups it would choose among: none, or several.
+	Candidates topology.IDs
+}
+
+// Failures returns the controllers that cannot choose among an interface's
+// groups. The cloud provider only ever looks at an instance's primary interface.
+func (j Judge) Failures(ids topology.IDs, instancePrimary bool) []Failure {
+	if len(ids) <= 1 {
+		return nil
+	}
+	var failures []Failure
+	if candidates := ids.Where(j.selectedByLoadBalancerController); len(candidates) != 1 {
+		failures = append(failures, Failure{LoadBalancerController, candidates})
+	}
+	if candidates := ids.Where(j.selectedByCloudProvider); instancePrimary && len(candidates) != 1 {
+		failures = append(failures, Failure{CloudProvider, candidates})
+	}
+	return failures
+}
+
+func (j Judge) selectedByLoadBalancerController(id string) bool {
+	tags := j.Groups[id].Tags
+	for key, want := range j.Selector {
+		if got, ok := tags[key]; !ok || got != want {
+			return false
+		}
+	}
+	return tags.Has(topology.ClusterKey(j.Cluster))
+}
+
+func (j Judge) selectedByCloudProvider(id string) bool {
+	tags := j.Groups[id].Tags
+	return tags.Has(topology.ClusterKey(j.Cluster)) || tags[topology.LegacyClusterKey] == j.Cluster
+}
+
+// Regressions returns the failures after a change of controllers that worked before it.
+func Regressions(before, after []Failure) []Failure {
+	failed := map[Controller]bool{}
+	for _, failure := range before {
+		failed[failure.Controller] = true
+	}
+	var fresh []Failure
+	for _, failure := range after {
+		if !failed[failure.Controller] {
+			fresh = append(fresh, failure)
+		}
+	}
+	return fresh
+}
+
+// Names lists the controllers that fail.
+func Names(failures []Failure) string {
+	names := make([]string, len(failures))
+	for i, failure := range failures {
+		names[i] = string(failure.Controller)
+	}
+	return strings.Join(names, " and ")
+}
+
+// Tagged says how many groups the controller would find, and which.
+func (f Failure) Tagged() string {
+	if len(f.Candidates) == 0 {
+		return "no tagged group"
+	}
+	return fmt.Sprintf("%d tagged groups (%s)", len(f.Candidates), f.Candidates)
+}

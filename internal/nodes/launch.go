@@ -1,0 +1,124 @@
+package nodes
+
+import (
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// variant is one way in which a pool launches nodes.
+type variant struct {
+	// instanceType is empty when the variant is not tied to one.
+	instanceType, templateID string
+	// groups is nil when AWS cannot tell.
+	groups    topology.IDs
+	secondary []topology.IDs
+}
+
+func (b *builder) addScalingGroup(group topology.ScalingGroup) {
+	pool := b.pool(topology.SelfManaged, group.Name)
+	b.poolOfGroup[group.Name] = pool
+	pool.SubnetIDs = group.SubnetIDs
+	// EC2 gives an instance with no groups the VPC's default.
+	b.setVariants(pool, b.variantsOf(group, topology.NewIDs(b.GroupsByName["default"])))
+	if pool.ExpectedIDs().Has(b.cluster.PrimaryID) {
+		pool.PrimaryReason = NamedInTemplate
+	}
+}
+
+func (b *builder) addNodeGroup(group topology.NodeGroup) {
+	pool := b.pool(topology.Managed, group.Name)
+	pool.SubnetIDs = group.SubnetIDs
+	pool.Busy = slices.Contains([]string{"CREATING", "UPDATING", "DELETING"}, group.Status)
+
+	// What EKS would put in its copy of the template, for when there is no copy to read.
+	added := topology.NewIDs(b.cluster.PrimaryID, group.RemoteAccess)
+	derived := variant{groups: added}
+	own, readable := b.Launches[group.Template]
+	if !group.Template.IsZero() {
+		derived = b.variantOf(group.Template, added)
+	}
+	var variants []variant
+	for _, name := range group.ScalingGroups {
+		b.poolOfGroup[name] = pool
+		if scaling, found := b.ScalingGroups[name]; found {
+			variants = append(variants, b.variantsOf(scaling, derived.groups)...)
+		}
+	}
+	if !slices.ContainsFunc(variants, func(v variant) bool { return v.groups != nil }) {
+		variants = []variant{derived}
+	}
+	b.setVariants(pool, variants)
+
+	switch {
+	case group.Template.IsZero():
+		pool.PrimaryReason = NoLaunchTemplate
+	case readable && !own.NamesGroups():
+		pool.PrimaryReason = TemplateNamesNoGroups
+	case derived.groups.Has(b.cluster.PrimaryID):
+		pool.PrimaryReason = NamedInTemplate
+	}
+}
+
+func (b *builder) variantsOf(group topology.ScalingGroup, unnamed topology.IDs) []variant {
+	if len(group.Overrides) == 0 {
+		return []variant{b.variantOf(group.Launch, unnamed)}
+	}
+	variants := make([]variant, len(group.Overrides))
+	for i, override := range group.Overrides {
+		if override.Launch.IsZero() {
+			override.Launch = group.Launch
+		}
+		variants[i] = b.variantOf(override.Launch, unnamed)
+		variants[i].instanceType = override.InstanceType
+	}
+	return variants
+}
+
+// variantOf reads one template or configuration. unnamed is what applies when it names no group.
+func (b *builder) variantOf(ref topology.LaunchRef, unnamed topology.IDs) variant {
+	spec, found := b.Launches[ref]
+	v := variant{templateID: ref.TemplateID, secondary: spec.Secondary}
+	switch {
+	case !found || spec.ReusesInterface:
+	case spec.NamesGroups():
+		v.groups = spec.GroupIDs.With()
+		for _, name := range spec.GroupNames {
+			id, known := b.GroupsByName[name]
+			if !known {
+				v.groups = nil
+				break
+			}
+			v.groups = v.groups.With(id)
+		}
+	case len(unnamed) > 0:
+		v.groups = unnamed
+	}
+	return v
+}
+
+func (b *builder) setVariants(pool *topology.Pool, variants []variant) {
+	b.variants[pool.Key()] = variants
+	for _, v := range variants {
+		if v.groups != nil {
+			pool.Launches = append(pool.Launches, v.groups)
+		}
+		pool.SecondaryLaunches = append(pool.SecondaryLaunches, v.secondary...)
+	}
+}
+
+// expected returns the groups that an instance would get if launched now, or
+// nil when the pool's variants differ and none can be told to be the instance's.
+func expected(variants []variant, instance topology.Instance) topology.IDs {
+	for _, matches := range []func(variant) bool{
+		func(v variant) bool { return v.instanceType != "" && v.instanceType == instance.Type },
+		func(v variant) bool { return v.templateID != "" && v.templateID == instance.Origin.TemplateID },
+		func(variant) bool { return true },
+	} {
+		matching := slices.DeleteFunc(slices.Clone(variants), func(v variant) bool { return !matches(v) })
+		if len(matching) > 0 && !slices.ContainsFunc(matching, func(v variant) bool { return !slices.Equal(v.groups, matching[0].groups) }) {
+			return matching[0].groups
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package nodes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// SyncPolicy is what a configuration asks of a sync.
+type SyncPolicy struct {
+	// Pools is nil for all of them.
+	Pools       topology.IDs
+	RemoveExtra bool
+}
+
+// Edit changes the groups of one node's primary interface.
+type Edit struct {
+	Pool, InstanceID, InterfaceID string
+	Current, Add, Remove          topology.IDs
+}
+
+// Target returns the groups that an interface with these groups should have.
+func (e Edit) Target(current topology.IDs) topology.IDs {
+	return current.Without(e.Remove).With(e.Add...)
+}
+
+// SyncPlan is the nodes to edit and the pools that are passed over.
+type SyncPlan struct {
+	Edits   []Edit
+	Skipped []*topology.Problem
+}
+
+// Syncable reports whether nodes of this kind have a template that we can follow.
+func Syncable(kind topology.PoolKind) bool {
+	return kind == topology.Managed || kind == topology.SelfManaged
+}
+
+// PlanSync finds the nodes that the policy would change.
+func PlanSync(policy SyncPolicy, pools []topology.Pool) SyncPlan {
+	var plan SyncPlan
+	var keys topology.IDs
+	skip := func(key, why string) {
+		plan.Skipped = append(plan.Skipped, topology.Problemf("Pool left alone", "%s: %s.", key, why))
+	}
+	for _, pool := range pools {
+		key := pool.Key()
+		keys = keys.With(key)
+		switch {
+		case policy.Pools != nil && !policy.Pools.Has(key):
+		case !Syncable(pool.Kind):
+			if policy.Pools != nil {
+				skip(key, "only managed and self-managed pools have a launch template to follow")
+			}
+		case pool.Busy:
+			skip(key, "EKS is changing this node group, and replaces its nodes itself")
+		default:
+			if unknown := plan.addPool(pool, policy.RemoveExtra); len(unknown) > 0 {
+				skip(key, "AWS cannot tell what "+unknown.Brief()+" would launch with now; check that the launch template and its version still exist")
+			}
+		}
+	}
+	if absent := policy.Pools.Without(keys); len(absent) > 0 {
+		skip(absent.String(), fmt.Sprintf("no such pool; the cluster has [%s]", keys))
+	}
+	return plan
+}
+
+func (p *SyncPlan) addPool(pool topology.Pool, removeExtra bool) (unknown topology.IDs) {
+	for _, node := range pool.Nodes {
+		edit := Edit{Pool: pool.Key(), InstanceID: node.ID, InterfaceID: node.Interface.ID, Current: node.Interface.GroupIDs, Add: node.Missing}
+		if removeExtra {
+			edit.Remove = node.Extra
+		}
+		if node.Expected == nil {
+			unknown = append(unknown, node.ID)
+		} else if len(edit.Add)+len(edit.Remove) > 0 {
+			p.Edits = append(p.Edits, edit)
+		}
+	}
+	return unknown
+}
+
+// GroupIDs returns every group that the edits involve.
+func (p SyncPlan) GroupIDs() topology.IDs {
+	var ids topology.IDs
+	for _, edit := range p.Edits {
+		ids = ids.With(edit.Current...).With(edit.Add...)
+	}
+	return ids
+}
+
+// Describe gives one line for each pool and distinct change.
+func (p SyncPlan) Describe() []string {
+	alike := map[string][]string{}
+	for _, edit := range p.Edits {
+		var verbs []string
+		if len(edit.Add) > 0 {
+			verbs = append(verbs, "add "+edit.Add.String())
+		}
+		if len(edit.Remove) > 0 {
+			verbs = append(verbs, "remove "+edit.Remove.String())
+		}
+		change := edit.Pool + ": " + strings.Join(verbs, " and ")
+		alike[change] = append(alike[change], edit.InstanceID)
+	}
+	var lines []string
+	for _, change := range topology.Keys(alike) {
+		ids := topology.NewIDs(alike[change]...)
+		lines = append(lines, fmt.Sprintf("%s on %s (%s)", change, topology.Count(len(ids), "node"), ids.Brief()))
+	}
+	return lines
+}
+
+// Guard refuses a plan that adds a deleted group, or that leaves a node on
+// which a load balancer controller works today with no single tagged group.
+func (p SyncPlan) Guard(judge controllers.Judge) error {
+	for _, edit := range p.Edits {
+		if i := slices.IndexFunc(edit.Add, func(id string) bool { return judge.Groups[id].ID == "" }); i >= 0 {
+			return topology.Problemf("The launch template names a missing group",
+				"%s would launch with %s, which does not exist. Correct the template first. No node was changed.", edit.Pool, edit.Add[i])
+		}
+		target := edit.Target(edit.Current)
+		if failures := controllers.Regressions(judge.Failures(edit.Current, true), judge.Failures(target, true)); len(failures) > 0 {
+			return topology.Problemf("Refusing a sync that would break load balancers",
+				"Node %s of %s (interface %s) would carry %s, with %s for %s, so %s would fail there. "+
+					"Leave the key on exactly one of them, or set remove_extra = true if the template has dropped one. No node was changed.",
+				edit.InstanceID, edit.Pool, edit.InterfaceID, judge.Groups.Labels(target), failures[0].Tagged(),
+				topology.ClusterKey(judge.Cluster), controllers.Names(failures))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package tagging
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// movedClusterKey returns the cluster whose key the change adds or removes.
+func (c Change) movedClusterKey() (string, bool) {
+	cluster, ok := topology.ClusterOfKey(c.Key)
+	return cluster, ok && c.From.Present != c.To.Present
+}
+
+// GroupsToScan returns the groups that gain or lose a cluster key. Their
+// interfaces must be given to Guard.
+func (p Plan) GroupsToScan() topology.IDs {
+	var ids []string
+	for _, change := range p.Changes {
+		if _, moved := change.movedClusterKey(); moved {
+			ids = append(ids, change.GroupID)
+		}
+	}
+	return topology.NewIDs(ids...)
+}
+
+// Scan is the interfaces that carry the groups to scan.
+type Scan struct {
+	Interfaces []topology.Interface
+	// Groups holds every group on them.
+	Groups topology.Groups
+	// InstanceClusters says which clusters an instance is a node of. An instance
+	// that is not listed is taken to be a node.
+	InstanceClusters map[string]topology.IDs
+}
+
+func (s Scan) inCluster(iface topology.Interface, cluster string) bool {
+	if iface.Detached || !iface.Role.ServesWorkloads() {
+		return false
+	}
+	if clusters, known := s.InstanceClusters[iface.InstanceID]; known {
+		return clusters.Has(cluster)
+	}
+	return len(iface.Clusters) == 0 || iface.Clusters.Has(cluster)
+}
+
+// Breakage is the interfaces that a controller can use now and could not after a change.
+type Breakage struct {
+	Cluster    string
+	Interfaces []topology.Interface
+	// Failures are those of the first interface.
+	Failures []controllers.Failure
+}
+
+// Simulate returns what the changes would break, one entry for each cluster.
+func (s Scan) Simulate(changes []Change) []Breakage {
+	var clusters topology.IDs
+	for _, change := range changes {
+		if cluster, moved := change.movedClusterKey(); moved {
+			clusters = clusters.With(cluster)
+		}
+	}
+	changed := Applied(s.Groups, changes)
+	var broken []Breakage
+	for _, cluster := range clusters {
+		before := controllers.Judge{Cluster: cluster, Groups: s.Groups}
+		after := controllers.Judge{Cluster: cluster, Groups: changed}
+		breakage := Breakage{Cluster: cluster}
+		for _, iface := range s.Interfaces {
+			failures := controllers.Regressions(before.Failures(iface.GroupIDs, iface.Primary), after.Failures(iface.GroupIDs, iface.Primary))
+			if len(failures) == 0 || !s.inCluster(iface, cluster) {
+				continue
+			}
+			if breakage.Failures == nil {
+				breakage.Failures = failures
+			}
+			breakage.Interfaces = append(breakage.Interfaces, iface)
+		}
+		if breakage.Failures != nil {
+			broken = append(broken, breakage)
+		}
+	}
+	return broken
+}
+
+func (b Breakage) String() string {
+	first := b.Interfaces[0]
+	name := first.ID
+	if first.InstanceID != "" {
+		name += " of node " + first.InstanceID
+	}
+	text := fmt.Sprintf("interface %s, which carries %s, would have %s for %s, so %s would fail there",
+		name, first.GroupIDs, b.Failures[0].Tagged(), topology.ClusterKey(b.Cluster), controllers.Names(b.Failures))
+	if others := len(b.Interfaces) - 1; others > 0 {
+		text += " and on " + topology.Count(others, "more interface")
+	}
+	return text
+}
+
+// Guard keeps a plan from breaking load balancers. A restore that would is
+// dropped from the plan; any other such change is an error unless allowed.
+func (p Plan) Guard(scan Scan, allowAmbiguous bool) (Plan, error) {
+	for _, breakage := range scan.Simulate(p.Changes) {
+		p.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(change Change) bool {
+			cluster, moved := change.movedClusterKey()
+			if !moved || cluster != breakage.Cluster || change.Reason != Restore {
+				return false
+			}
+			p.Skipped = append(p.Skipped, topology.Problemf("Cluster key not restored",
+				"%q on %s stays %s. It was %s, but with that %s.", change.Key, change.GroupID, change.From, change.To, breakage))
+			return true
+		})
+	}
+	if broken := scan.Simulate(p.Changes); len(broken) > 0 && !allowAmbiguous {
+		return Plan{}, topology.Problemf("Refusing a change that would break load balancers",
+			"After this change %s. Give those interfaces exactly one tagged group first, or set allow_ambiguous_interfaces = true.", broken[0])
+	}
+	return p, nil
+}

@@ -1,0 +1,239 @@
+package tagging
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Change is one tag of one group going from one value to another.
+type Change struct {
+	GroupID, Key string
+	From, To     Value
+	Reason       Reason
+}
+
+func (c Change) String() string {
+	switch {
+	case c.Reason == Restore:
+		return fmt.Sprintf("%s: restore %q from %s to %s", c.GroupID, c.Key, c.From, c.To)
+	case !c.From.Present:
+		return fmt.Sprintf("%s: add %q = %s", c.GroupID, c.Key, c.To)
+	case !c.To.Present:
+		return fmt.Sprintf("%s: remove %q (now %s)", c.GroupID, c.Key, c.From)
+	}
+	return fmt.Sprintf("%s: change %q from %s to %s", c.GroupID, c.Key, c.From, c.To)
+}
+
+// Input is everything that a plan depends on.
+type Input struct {
+	Policy  Policy
+	Cluster topology.Cluster
+	// Selected are the groups that the policy applies to. With none, the plan
+	// only restores.
+	Selected topology.IDs
+	// Groups holds those of the selected groups and the ledger's that exist.
+	Groups topology.Groups
+	Ledger Ledger
+	// Keep leaves what the policy no longer names as it is.
+	Keep bool
+}
+
+// Plan is what to write, and what is true once it is written.
+type Plan struct {
+	Changes []Change
+	Ledger  Ledger
+	// Effective holds the managed tags of each selected group.
+	Effective map[string]topology.Tags
+	// Skipped are the originals that will not be put back, and why.
+	Skipped []*topology.Problem
+}
+
+// Decide plans the changes. It fails, with nothing to write, when any group cannot take them.
+func Decide(in Input) (Plan, error) {
+	given := in.Policy.given(in.Cluster.Tags)
+	wanted, err := in.Policy.normalize(given)
+	if err != nil {
+		return Plan{}, topology.Problemf("Cannot normalise a tag", "Among the tags of cluster %s, %v.", in.Cluster.Name, err)
+	}
+	plan := Plan{Ledger: Ledger{}, Effective: map[string]topology.Tags{}}
+	for _, id := range in.Selected.With(topology.Keys(in.Ledger)...) {
+		group, exists := in.Groups[id]
+		if !exists {
+			continue
+		}
+		g := groupPlan{Group: group, entries: in.Ledger[id], primary: id == in.Cluster.PrimaryID || group.IsPrimary()}
+		if in.Selected.Has(id) {
+			g.policy, g.given, g.wanted = in.Policy, given, wanted
+		}
+		if err := g.decide(in.Keep, &plan); err != nil {
+			return Plan{}, err
+		}
+		if in.Selected.Has(id) {
+			plan.Effective[id] = g.managed()
+		}
+	}
+	return plan, nil
+}
+
+// groupPlan works out one group. Its policy is empty when it is no longer selected.
+type groupPlan struct {
+	topology.Group
+	primary bool
+	entries map[string]Entry
+	policy  Policy
+	// given are the inherited and set tags as spelled, wanted the same once normalised.
+	given, wanted topology.Tags
+	target        topology.Tags
+}
+
+// reason says which argument governs key; Restore when none does.
+func (g *groupPlan) reason(key string) Reason {
+	name := g.policy.canonical(key)
+	_, normalized := g.policy.Normalize[name]
+	switch {
+	case g.policy.Remove.Has(name):
+		return Remove
+	case g.wanted.Has(key):
+		return Set
+	case normalized:
+		return Normalize
+	}
+	return Restore
+}
+
+// released reports whether the argument that made an entry has let go of its key.
+func (g *groupPlan) released(key string, entry Entry) bool {
+	reason := g.reason(key)
+	return reason == Restore || reason == Normalize && entry.Reason != Normalize
+}
+
+func (g *groupPlan) decide(keep bool, plan *Plan) error {
+	base := topology.Tags{}
+	maps.Copy(base, g.Tags)
+	for key, entry := range g.entries {
+		if !keep && g.released(key, entry) && entry.ours(valueOf(g.Tags, key)) {
+			entry.Original.store(base, key)
+		}
+	}
+	if err := g.applyPolicy(base); err != nil {
+		return err
+	}
+	if err := g.protectName(plan); err != nil {
+		return err
+	}
+	if err := g.fit(plan); err != nil {
+		return err
+	}
+	for _, key := range topology.Keys(g.Tags).With(topology.Keys(g.target)...).With(topology.Keys(g.entries)...) {
+		g.settle(key, keep, plan)
+	}
+	return nil
+}
+
+func (g *groupPlan) applyPolicy(base topology.Tags) error {
+	for key := range g.given {
+		delete(base, key)
+	}
+	maps.Copy(base, g.wanted)
+	target, err := g.policy.normalize(base)
+	if err != nil {
+		return topology.Problemf("Cannot normalise a tag", "On %s, %v.", g.Label(), err)
+	}
+	g.target = target
+	return nil
+}
+
+func (g *groupPlan) protectName(plan *Plan) error {
+	from, to := valueOf(g.Tags, topology.NameKey), valueOf(g.target, topology.NameKey)
+	if !g.primary || from == to || deletableName(to) {
+		return nil
+	}
+	if g.reason(topology.NameKey) != Restore {
+		return topology.Problemf("Refusing to change the primary group's Name",
+			"Name on %s would go from %s to %s, but %v.", g.Label(), from, to, errPrimaryName)
+	}
+	from.store(g.target, topology.NameKey)
+	plan.Skipped = append(plan.Skipped, topology.Problemf("Tag not restored",
+		"Name on %s stays %s. It was %s, with which EKS could not delete the group.", g.Label(), from, to))
+	return nil
+}
+
+// fit keeps the group within the tag limit, giving up originals before it fails.
+func (g *groupPlan) fit(plan *Plan) error {
+	for _, key := range topology.Keys(g.target) {
+		if userTags(g.target) > MaxTags && !g.Tags.Has(key) && g.reason(key) == Restore {
+			plan.Skipped = append(plan.Skipped, topology.Problemf("Tag not restored",
+				"%s has no room for %q = %q: EC2 allows %d tags.", g.Label(), key, g.target[key], MaxTags))
+			delete(g.target, key)
+		}
+	}
+	if count := userTags(g.target); count > MaxTags {
+		return topology.Problemf("Too many tags",
+			"%s would have %d tags; EC2 allows %d. Set fewer, or list some in remove_keys.", g.Label(), count, MaxTags)
+	}
+	return nil
+}
+
+func userTags(tags topology.Tags) int {
+	return len(topology.Keys(tags).Where(func(key string) bool { return !reserved(key) }))
+}
+
+// settle adds one key's change and ledger entry to the plan.
+func (g *groupPlan) settle(key string, keep bool, plan *Plan) {
+	change := Change{g.ID, key, valueOf(g.Tags, key), valueOf(g.target, key), g.reason(key)}
+	entry, known := g.entries[key]
+	switch {
+	case change.From != change.To:
+		plan.Changes = append(plan.Changes, change)
+		entry = record(entry, known, change)
+	case !known, keep && g.released(key, entry):
+		return
+	case entry.ours(change.From):
+		entry.Written, entry.Reason = []Value{change.From}, change.Reason
+	case g.released(key, entry):
+		return
+	}
+	if change.Reason != Restore && !slices.Equal(entry.Written, []Value{entry.Original}) {
+		plan.Ledger.put(g.ID, key, entry)
+	}
+}
+
+func (g *groupPlan) managed() topology.Tags {
+	tags := maps.Clone(g.target)
+	maps.DeleteFunc(tags, func(key, _ string) bool { return g.reason(key) == Restore })
+	return tags
+}
+
+// Applied returns groups as they are once the changes are made.
+func Applied(groups topology.Groups, changes []Change) topology.Groups {
+	out := maps.Clone(groups)
+	for _, change := range changes {
+		group := out[change.GroupID]
+		tags := topology.Tags{}
+		maps.Copy(tags, group.Tags)
+		change.To.store(tags, change.Key)
+		group.Tags = tags
+		out[change.GroupID] = group
+	}
+	return out
+}
+
+// Unseen returns the changes that groups do not show yet. A group that is gone has none.
+func Unseen(groups topology.Groups, changes []Change) []Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(change Change) bool {
+		group, exists := groups[change.GroupID]
+		return !exists || valueOf(group.Tags, change.Key) == change.To
+	})
+}
+
+// Reversed returns the changes that take changes back.
+func Reversed(changes []Change) []Change {
+	out := make([]Change, len(changes))
+	for i, change := range changes {
+		out[i] = Change{change.GroupID, change.Key, change.To, change.From, Restore}
+	}
+	return out
+}

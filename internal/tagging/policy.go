@@ -1,0 +1,186 @@
+// Package tagging decides which tags to write on security groups, and how to
+// take those writes back.
+package tagging
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// EC2's limits on tags.
+const (
+	MaxTags        = 50
+	maxKeyLength   = 128
+	maxValueLength = 256
+)
+
+// Policy is what a configuration asks of each selected group.
+type Policy struct {
+	Inherit   bool
+	Set       topology.Tags
+	Remove    topology.IDs
+	Normalize map[string]Rule
+}
+
+// Fault is a mistake in a policy. Argument, Key and Field lead to it; the last
+// two may be empty.
+type Fault struct {
+	Argument, Key, Field string
+	Err                  error
+}
+
+// CheckKey refuses a key that EC2 would not let us write or delete.
+func CheckKey(key string) error {
+	switch length := utf8.RuneCountInString(key); {
+	case strings.TrimSpace(key) == "":
+		return errors.New("a tag key cannot be blank")
+	case reserved(key):
+		return fmt.Errorf("key %q starts with aws:, which only AWS may write or delete", key)
+	case length > maxKeyLength:
+		return fmt.Errorf("key %.30q... has %d characters; EC2 allows %d", key, length, maxKeyLength)
+	}
+	return nil
+}
+
+// CheckValue refuses a value that EC2 would not take.
+func CheckValue(value string) error {
+	if length := utf8.RuneCountInString(value); length > maxValueLength {
+		return fmt.Errorf("value %.30q... has %d characters; EC2 allows %d", value, length, maxValueLength)
+	}
+	return nil
+}
+
+func reserved(key string) bool {
+	return strings.HasPrefix(strings.ToLower(key), "aws:")
+}
+
+func sortedKeys[V any](m map[string]V) []string {
+	return slices.Sorted(maps.Keys(m))
+}
+
+// Check returns every mistake that can be found without looking at AWS.
+// onPrimary says that the primary group is among those selected.
+func (p Policy) Check(onPrimary bool) []Fault {
+	faults := slices.Concat(p.checkRules(), p.checkSet())
+	for _, key := range p.Remove {
+		if err := CheckKey(key); err != nil {
+			faults = append(faults, Fault{Argument: "remove_keys", Err: err})
+		}
+	}
+	if !onPrimary {
+		return faults
+	}
+	if name, ok := p.Set[topology.NameKey]; ok && !deletableName(Some(name)) {
+		faults = append(faults, Fault{Argument: "tags", Key: topology.NameKey, Err: errPrimaryName})
+	}
+	if p.Remove.Has(topology.NameKey) {
+		faults = append(faults, Fault{Argument: "remove_keys", Err: errPrimaryName})
+	}
+	return faults
+}
+
+var errPrimaryName = errors.New("the primary group's Name tag must start with " + topology.PrimaryNamePrefix +
+	", or EKS can no longer delete the group with the cluster; leave Name alone on that group")
+
+func deletableName(name Value) bool {
+	return strings.HasPrefix(name.Text, topology.PrimaryNamePrefix)
+}
+
+func (p Policy) checkSet() []Fault {
+	var faults []Fault
+	if len(p.Set) > MaxTags {
+		return []Fault{{Argument: "tags", Err: fmt.Errorf("there are %d tags; EC2 allows %d on a group", len(p.Set), MaxTags)}}
+	}
+	for _, key := range sortedKeys(p.Set) {
+		err := errors.Join(CheckKey(key), CheckValue(p.Set[key]))
+		if p.Remove.Has(key) || p.Remove.Has(p.canonical(key)) {
+			err = fmt.Errorf("key %q is in both tags and remove_keys; keep it in one of them", key)
+		}
+		if err != nil {
+			faults = append(faults, Fault{Argument: "tags", Key: key, Err: err})
+		}
+	}
+	if _, err := p.normalize(p.Set); err != nil && len(faults) == 0 {
+		faults = append(faults, Fault{Argument: "tags", Err: err})
+	}
+	return faults
+}
+
+func (p Policy) checkRules() []Fault {
+	var faults []Fault
+	keys := sortedKeys(p.Normalize)
+	for i, key := range keys {
+		rule := p.Normalize[key]
+		if err := CheckKey(key); err != nil {
+			faults = append(faults, Fault{Argument: "normalize", Key: key, Err: err})
+		}
+		if field, err := rule.check(); err != nil {
+			faults = append(faults, Fault{"normalize", key, field, err})
+		}
+		for _, other := range keys[:i] {
+			if strings.EqualFold(key, other) && (rule.FoldKey || p.Normalize[other].FoldKey) {
+				faults = append(faults, Fault{Argument: "normalize", Key: key,
+					Err: fmt.Errorf("fold_key makes %q and %q one key, so only one of them can have a rule", other, key)})
+			}
+		}
+	}
+	return faults
+}
+
+// canonical returns the key that key is folded into, or key itself.
+func (p Policy) canonical(key string) string {
+	if _, ok := p.Normalize[key]; ok {
+		return key
+	}
+	for name, rule := range p.Normalize {
+		if rule.FoldKey && strings.EqualFold(name, key) {
+			return name
+		}
+	}
+	return key
+}
+
+// normalize folds keys and normalises values. What is to be removed is dropped
+// unseen: its value cannot be wrong.
+func (p Policy) normalize(tags topology.Tags) (topology.Tags, error) {
+	out := topology.Tags{}
+	source := map[string]string{}
+	for _, key := range sortedKeys(tags) {
+		name, value := p.canonical(key), tags[key]
+		if p.Remove.Has(name) {
+			continue
+		}
+		if rule, ok := p.Normalize[name]; ok {
+			if value, ok = rule.Normalize(value); !ok {
+				return nil, fmt.Errorf("%q has the value %q, which is not one of %q; add it to aliases or allowed, or set a fallback", key, tags[key], rule.Allowed)
+			}
+		}
+		if earlier, clash := out[name]; clash && earlier != value {
+			return nil, fmt.Errorf("%q = %q and %q = %q both fold into %q but disagree; correct or delete one of them, or add an alias",
+				source[name], tags[source[name]], key, tags[key], name)
+		}
+		out[name], source[name] = value, key
+	}
+	return out, nil
+}
+
+// given returns the tags that the policy puts on every group, before they are normalised.
+func (p Policy) given(clusterTags topology.Tags) topology.Tags {
+	tags, set := topology.Tags{}, map[string]bool{}
+	for key, value := range p.Set {
+		tags[key], set[p.canonical(key)] = value, true
+	}
+	for key, value := range clusterTags {
+		name := p.canonical(key)
+		if p.Inherit && !set[name] && !reserved(key) && key != topology.NameKey && name != topology.NameKey {
+			tags[key] = value
+		}
+	}
+	return tags
+}

@@ -1,0 +1,130 @@
+package topology
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// PrimaryNamePrefix starts the name of every primary group. EKS may delete
+// only groups whose Name tag starts with it.
+const PrimaryNamePrefix = "eks-cluster-sg"
+
+// Group is a security group without its rules.
+type Group struct {
+	ID, ARN, Name, Description, VPCID, OwnerID string
+	Tags                                       Tags
+}
+
+// Groups are groups by ID.
+type Groups map[string]Group
+
+// Label gives the ID and the name, for messages.
+func (g Group) Label() string {
+	if g.Name == "" {
+		return g.ID
+	}
+	return fmt.Sprintf("%s (%s)", g.ID, g.Name)
+}
+
+// IsPrimary reports whether EKS made the group for some cluster.
+func (g Group) IsPrimary() bool {
+	return g.Tags.Has(EKSClusterKey) && strings.HasPrefix(g.Name, PrimaryNamePrefix)
+}
+
+// IsVPCDefault reports whether this is the group that a VPC is created with.
+func (g Group) IsVPCDefault() bool {
+	return g.Name == "default"
+}
+
+// IsFirewallManaged reports whether Firewall Manager attaches the group.
+func (g Group) IsFirewallManaged() bool {
+	return strings.HasPrefix(g.Name, "FMManagedSecurityGroup")
+}
+
+// Labels lists the groups with their names, where these are known.
+func (gs Groups) Labels(ids IDs) string {
+	labels := make([]string, len(ids))
+	for i, id := range ids {
+		labels[i] = Group{ID: id, Name: gs[id].Name}.Label()
+	}
+	return strings.Join(labels, ", ")
+}
+
+// Direction is the way that traffic passes a rule.
+type Direction string
+
+// The two directions.
+const (
+	Ingress Direction = "ingress"
+	Egress  Direction = "egress"
+)
+
+// Protocols, as CanonicalProtocol spells them.
+const (
+	AllProtocols = "-1"
+	TCP          = "tcp"
+	UDP          = "udp"
+)
+
+// CanonicalProtocol gives one spelling to protocols that have both a name and a number.
+func CanonicalProtocol(protocol string) string {
+	switch protocol = strings.ToLower(strings.TrimSpace(protocol)); protocol {
+	case "6":
+		return TCP
+	case "17":
+		return UDP
+	case "1":
+		return "icmp"
+	case "58":
+		return "icmpv6"
+	}
+	return protocol
+}
+
+// Port is a TCP or UDP port.
+type Port struct {
+	Protocol string
+	Number   int32
+}
+
+// HTTPS is the port of the Kubernetes API and of VPC endpoints.
+var HTTPS = Port{TCP, 443}
+
+func (p Port) String() string {
+	return fmt.Sprintf("%s %d", strings.ToUpper(p.Protocol), p.Number)
+}
+
+// Rule is one rule of a group. One of CIDR, PrefixListID and PeerID is set.
+type Rule struct {
+	ID, GroupID      string
+	Direction        Direction
+	Protocol         string
+	FromPort, ToPort int32
+	CIDR             netip.Prefix
+	PrefixListID     string
+	PeerID           string
+	Description      string
+	Tags             Tags
+}
+
+// Covers reports whether the rule's protocol and port range include port.
+func (r Rule) Covers(port Port) bool {
+	protocol := CanonicalProtocol(r.Protocol)
+	return protocol == AllProtocols ||
+		protocol == port.Protocol && r.FromPort <= port.Number && port.Number <= r.ToPort
+}
+
+// OpenToWorld reports whether the rule names every address of a family.
+func (r Rule) OpenToWorld() bool {
+	return r.CIDR.IsValid() && r.CIDR.Bits() == 0
+}
+
+// PrefixList is a managed prefix list.
+type PrefixList struct {
+	ID, Name string
+	IPv6     bool
+	// MaxEntries is zero on the lists that AWS owns.
+	MaxEntries int
+	Entries    []netip.Prefix
+}

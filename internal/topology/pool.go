@@ -1,0 +1,145 @@
+package topology
+
+// PoolKind says how a pool's nodes are launched.
+type PoolKind string
+
+// The kinds of pool.
+const (
+	Managed     PoolKind = "managed"
+	SelfManaged PoolKind = "self_managed"
+	Karpenter   PoolKind = "karpenter"
+	AutoMode    PoolKind = "auto_mode"
+	Fargate     PoolKind = "fargate"
+	Standalone  PoolKind = "standalone"
+	// Candidate is a set of groups that a user wants judged before any node has it.
+	Candidate PoolKind = "candidate"
+)
+
+// Pool is a set of nodes that are launched alike.
+type Pool struct {
+	Kind  PoolKind
+	Name  string
+	Nodes []Node
+	// Secondary are the other interfaces on which the pool's pods run.
+	Secondary []Interface
+	// Launches are the sets of groups that a new node's primary interface could
+	// get. There are none when AWS cannot tell.
+	Launches []IDs
+	// SecondaryLaunches are those of a new node's other interfaces.
+	SecondaryLaunches []IDs
+	SubnetIDs         IDs
+	// PrimaryReason says why the launch settings attach the primary group, if they do.
+	PrimaryReason string
+	// Busy is true while EKS is itself changing a managed group.
+	Busy bool
+}
+
+// Node is an instance or a Fargate pod.
+type Node struct {
+	// ID is the instance's, or for Fargate the interface's.
+	ID        string
+	Interface Interface
+	// Expected is what the node would get if launched now; nil when AWS cannot tell.
+	Expected IDs
+	// Extra and Missing are its differences from Expected, Firewall Manager groups aside.
+	Extra, Missing IDs
+}
+
+// Stale reports whether the node differs from what it would be launched with.
+func (n Node) Stale() bool {
+	return len(n.Extra)+len(n.Missing) > 0
+}
+
+// Key identifies the pool within its cluster.
+func (p Pool) Key() string {
+	return string(p.Kind) + "/" + p.Name
+}
+
+// ExpectedIDs is the union of Launches, or nil when AWS cannot tell.
+func (p Pool) ExpectedIDs() IDs {
+	var ids IDs
+	for _, launch := range p.Launches {
+		ids = ids.With(launch...)
+	}
+	return ids
+}
+
+// ActualIDs returns the groups on the nodes' primary interfaces.
+func (p Pool) ActualIDs() IDs {
+	seen := map[string]bool{}
+	for _, node := range p.Nodes {
+		for _, id := range node.Interface.GroupIDs {
+			seen[id] = true
+		}
+	}
+	return Keys(seen)
+}
+
+// StaleIDs returns the nodes that differ from what they would be launched with.
+func (p Pool) StaleIDs() IDs {
+	var ids []string
+	for _, node := range p.Nodes {
+		if node.Stale() {
+			ids = append(ids, node.ID)
+		}
+	}
+	return NewIDs(ids...)
+}
+
+// Cohort is those interfaces of a pool that carry the same groups. Decisions
+// are made once for a cohort, however many nodes it has.
+type Cohort struct {
+	GroupIDs   IDs
+	Interfaces []*Interface
+	// Launches is true when a new node would get these groups.
+	Launches bool
+	// OnInstances is true when they are, or would be, on an instance's primary interface.
+	OnInstances bool
+}
+
+// Cohorts sorts the pool's present and future interfaces by their groups.
+func (p Pool) Cohorts() []Cohort {
+	byGroups := map[string]*Cohort{}
+	join := func(ids IDs, primary bool) *Cohort {
+		key := ids.String()
+		if byGroups[key] == nil {
+			byGroups[key] = &Cohort{GroupIDs: ids}
+		}
+		cohort := byGroups[key]
+		cohort.OnInstances = cohort.OnInstances || primary && p.Kind != Fargate
+		return cohort
+	}
+	add := func(iface *Interface, primary bool) {
+		cohort := join(iface.GroupIDs, primary)
+		cohort.Interfaces = append(cohort.Interfaces, iface)
+	}
+	for i := range p.Nodes {
+		add(&p.Nodes[i].Interface, true)
+	}
+	for i := range p.Secondary {
+		add(&p.Secondary[i], false)
+	}
+	for _, ids := range p.Launches {
+		join(ids, true).Launches = true
+	}
+	for _, ids := range p.SecondaryLaunches {
+		join(ids, false).Launches = true
+	}
+	var cohorts []Cohort
+	// Keys leaves out the empty set, which EC2 reports only for an interface on its way out.
+	for _, key := range Keys(byGroups) {
+		cohorts = append(cohorts, *byGroups[key])
+	}
+	return cohorts
+}
+
+// PoolGroupIDs returns every group that the pools carry or would launch with.
+func PoolGroupIDs(pools []Pool) IDs {
+	ids := IDs{}
+	for _, pool := range pools {
+		for _, cohort := range pool.Cohorts() {
+			ids = ids.With(cohort.GroupIDs...)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,62 @@
+package topology
+
+import "slices"
+
+// Survey is a cluster with everything around it that diagnosis needs.
+type Survey struct {
+	Cluster Cluster
+	Pools   []Pool
+	// Groups holds the VPC's groups and any others that the cluster names or selects.
+	Groups Groups
+	// Rules holds the rules of the groups that matter, by group. A group whose
+	// rules could not be read has no entry.
+	Rules       map[string][]Rule
+	PrefixLists map[string]PrefixList
+	Subnets     map[string]Subnet
+	Endpoints   []Endpoint
+	// Interfaces are the VPC's interfaces. Those of nodes may be left out.
+	Interfaces []Interface
+	Gaps       []Gap
+}
+
+// Part is a part of a survey that can be missing by itself.
+type Part string
+
+// The parts of a survey.
+const (
+	PartCluster     Part = "cluster"
+	PartNodes       Part = "nodes"
+	PartGroups      Part = "security groups"
+	PartRules       Part = "security group rules"
+	PartPrefixLists Part = "prefix lists"
+	PartSubnets     Part = "subnets"
+	PartEndpoints   Part = "VPC endpoints"
+	PartInterfaces  Part = "network interfaces"
+)
+
+// Gap is a part of a survey that could not be seen.
+type Gap struct {
+	Part          Part
+	Cause, Remedy string
+	// SharedVPC is true when the cause is another account's ownership, not a failed call.
+	SharedVPC bool
+}
+
+// Saw reports whether all the parts were read in full.
+func (s *Survey) Saw(parts ...Part) bool {
+	return !slices.ContainsFunc(s.Gaps, func(gap Gap) bool {
+		return gap.Part == PartCluster || slices.Contains(parts, gap.Part)
+	})
+}
+
+// Deleted reports whether a group is known not to exist.
+func (s *Survey) Deleted(id string) bool {
+	_, found := s.Groups[id]
+	return !found && s.Saw(PartGroups) && !s.InSharedVPC()
+}
+
+// InSharedVPC reports whether another account owns the cluster's VPC.
+func (s *Survey) InSharedVPC() bool {
+	owner := VPCOwner(s.Subnets)
+	return owner != "" && owner != s.Cluster.Account
+}

@@ -1,0 +1,58 @@
+package topology
+
+import "strings"
+
+// Tags are a resource's tags. An absent key and an empty value differ.
+type Tags map[string]string
+
+// Tag keys that EKS and the controllers give a meaning.
+const (
+	NameKey          = "Name"
+	DiscoveryKey     = "karpenter.sh/discovery"
+	LegacyClusterKey = "KubernetesCluster"
+	// EKSClusterKey is written by EKS on a primary group and on nodes, and cannot be edited.
+	EKSClusterKey = "aws:eks:cluster-name"
+
+	clusterKeyPrefix = "kubernetes.io/cluster/"
+)
+
+// clusterNameKeys are the tags whose value is the name of the owning cluster.
+var clusterNameKeys = []string{
+	EKSClusterKey, "eks:cluster-name", "eks:eks-cluster-name",
+	"alpha.eksctl.io/cluster-name", "cluster.k8s.amazonaws.com/name",
+}
+
+// ClusterKey returns the tag key by which controllers know a cluster's resources.
+func ClusterKey(cluster string) string {
+	return clusterKeyPrefix + cluster
+}
+
+// ClusterOfKey is the inverse of ClusterKey.
+func ClusterOfKey(key string) (cluster string, ok bool) {
+	return strings.CutPrefix(key, clusterKeyPrefix)
+}
+
+// MembershipKeys returns the keys of which a cluster's resource has at least one.
+func MembershipKeys(cluster string) []string {
+	return append([]string{ClusterKey(cluster)}, clusterNameKeys...)
+}
+
+// Has reports whether the key is present, whatever its value.
+func (t Tags) Has(key string) bool {
+	_, ok := t[key]
+	return ok
+}
+
+// Clusters returns the clusters that the tags say their resource belongs to.
+func (t Tags) Clusters() IDs {
+	var names []string
+	for key := range t {
+		if name, ok := ClusterOfKey(key); ok {
+			names = append(names, name)
+		}
+	}
+	for _, key := range clusterNameKeys {
+		names = append(names, t[key])
+	}
+	return NewIDs(names...)
+}

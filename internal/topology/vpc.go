@@ -1,0 +1,57 @@
+package topology
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// Subnet is a subnet with its address ranges of both families.
+type Subnet struct {
+	ID, OwnerID string
+	CIDRs       []netip.Prefix
+}
+
+// VPCOwner returns the account that owns the subnets, and so their VPC.
+func VPCOwner(subnets map[string]Subnet) string {
+	for _, subnet := range subnets {
+		if subnet.OwnerID != "" {
+			return subnet.OwnerID
+		}
+	}
+	return ""
+}
+
+// Endpoint is a VPC endpoint that exists or is being created.
+type Endpoint struct {
+	ID, VPCID, OwnerID string
+	// Service is the full name, such as com.amazonaws.eu-west-1.ecr.api.
+	Service string
+	// Type is in lower case: interface, gateway, and so on.
+	Type         string
+	PrivateDNS   bool
+	IPv6         bool
+	GuardDuty    bool
+	GroupIDs     IDs
+	SubnetIDs    IDs
+	InterfaceIDs IDs
+}
+
+// IsInterface reports whether security groups guard the endpoint.
+func (e Endpoint) IsInterface() bool {
+	return e.Type == "interface"
+}
+
+// CapturesDNS reports whether every client in the VPC is sent to this endpoint.
+func (e Endpoint) CapturesDNS() bool {
+	return e.IsInterface() && e.PrivateDNS
+}
+
+// ShortService drops what precedes the region, which differs by partition and
+// service: com.amazonaws.eu-west-1.ecr.api becomes ecr.api.
+func ShortService(service, region string) string {
+	service = strings.ToLower(service)
+	if _, suffix, ok := strings.Cut(service, "."+region+"."); ok {
+		return suffix
+	}
+	return strings.TrimPrefix(service, "com.amazonaws.")
+}

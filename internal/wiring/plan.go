@@ -1,0 +1,197 @@
+package wiring
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Input is everything that a plan depends on.
+type Input struct {
+	Claim     Claim
+	Sources   topology.IDs
+	Endpoints []topology.Endpoint
+	// GroupID is the endpoint group that the user chose, if any.
+	GroupID string
+	// ClusterGroups are the cluster's primary and additional groups.
+	ClusterGroups topology.IDs
+	// Groups holds those of the endpoints' groups that this account may change.
+	Groups topology.Groups
+	// Rules are the rules of the endpoints' groups, in order of ID.
+	Rules []topology.Rule
+}
+
+// Grant is one rule that admits one source to some endpoints.
+type Grant struct {
+	GroupID, SourceID string
+	// Rule is the zero Rule while it has yet to be made.
+	Rule        topology.Rule
+	EndpointIDs topology.IDs
+	// Owned is false for someone else's rule.
+	Owned bool
+}
+
+func (g Grant) String() string {
+	return fmt.Sprintf("%s: admit %s on %s, for %s", g.GroupID, g.SourceID, topology.HTTPS, g.EndpointIDs.Brief())
+}
+
+// Plan is the rules that give the access, in order of group and source.
+type Plan struct {
+	Claim  Claim
+	Grants []Grant
+}
+
+// Missing returns the sources that need a new rule, by group.
+func (p Plan) Missing() map[string]topology.IDs {
+	missing := map[string]topology.IDs{}
+	for _, grant := range p.Grants {
+		if grant.Rule.ID == "" {
+			missing[grant.GroupID] = missing[grant.GroupID].With(grant.SourceID)
+		}
+	}
+	return missing
+}
+
+// Unclaimed returns this provider's existing rules that need our claim.
+func (p Plan) Unclaimed() []topology.Rule {
+	var rules []topology.Rule
+	for _, grant := range p.Grants {
+		if grant.Owned && grant.Rule.ID != "" && !p.Claim.Holds(grant.Rule) {
+			rules = append(rules, grant.Rule)
+		}
+	}
+	return rules
+}
+
+// Settled reports whether every rule exists and is claimed.
+func (p Plan) Settled() bool {
+	return len(p.Missing())+len(p.Unclaimed()) == 0
+}
+
+// OwnedIDs returns the existing rules that we hold or will claim.
+func (p Plan) OwnedIDs() topology.IDs {
+	var ids topology.IDs
+	for _, grant := range p.Grants {
+		if grant.Owned {
+			ids = ids.With(grant.Rule.ID)
+		}
+	}
+	return ids
+}
+
+// Decide finds or plans a rule for every pair of source and endpoint.
+func Decide(in Input) (Plan, error) {
+	plan := Plan{Claim: in.Claim}
+	for _, source := range in.Sources {
+		var closed []topology.Endpoint
+		for _, endpoint := range in.Endpoints {
+			if rule, found := in.existingRule(endpoint, source); found {
+				plan.add(Grant{GroupID: rule.GroupID, SourceID: source, Rule: rule, Owned: Managed(rule)}, endpoint.ID)
+			} else {
+				closed = append(closed, endpoint)
+			}
+		}
+		if err := in.open(&plan, source, closed); err != nil {
+			return Plan{}, err
+		}
+	}
+	slices.SortStableFunc(plan.Grants, func(a, b Grant) int {
+		return cmp.Or(cmp.Compare(a.GroupID, b.GroupID), cmp.Compare(a.SourceID, b.SourceID))
+	})
+	return plan, nil
+}
+
+func (p *Plan) add(grant Grant, endpointID string) {
+	i := slices.IndexFunc(p.Grants, func(g Grant) bool {
+		return g.GroupID == grant.GroupID && g.SourceID == grant.SourceID && g.Rule.ID == grant.Rule.ID
+	})
+	if i < 0 {
+		i, p.Grants = len(p.Grants), append(p.Grants, grant)
+	}
+	p.Grants[i].EndpointIDs = p.Grants[i].EndpointIDs.With(endpointID)
+}
+
+// existingRule finds a rule that admits source to the endpoint. Ours comes
+// first so that the choice is stable, then one that needs no write.
+func (in Input) existingRule(endpoint topology.Endpoint, source string) (topology.Rule, bool) {
+	var best topology.Rule
+	bestRank := 0
+	for _, rule := range in.Rules {
+		if rule.Direction != topology.Ingress || rule.PeerID != source || !rule.Covers(topology.HTTPS) || !endpoint.GroupIDs.Has(rule.GroupID) {
+			continue
+		}
+		rank := 1
+		switch {
+		case !Managed(rule):
+			rank = 2
+		case in.GroupID != "" && rule.GroupID != in.GroupID:
+			continue
+		case rule.Tags.Has(in.Claim.Key):
+			rank = 3
+		}
+		if rank > bestRank {
+			best, bestRank = rule, rank
+		}
+	}
+	return best, bestRank > 0
+}
+
+// open plans new rules, each time on the group that serves the most endpoints.
+func (in Input) open(plan *Plan, source string, closed []topology.Endpoint) error {
+	for len(closed) > 0 {
+		serves := map[string]int{}
+		for _, endpoint := range closed {
+			ids, err := in.eligible(endpoint, source)
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				serves[id]++
+			}
+		}
+		best := slices.MaxFunc(topology.Keys(serves), func(a, b string) int { return cmp.Compare(serves[a], serves[b]) })
+		closed = slices.DeleteFunc(closed, func(endpoint topology.Endpoint) bool {
+			if endpoint.GroupIDs.Has(best) {
+				plan.add(Grant{GroupID: best, SourceID: source, Owned: true}, endpoint.ID)
+			}
+			return endpoint.GroupIDs.Has(best)
+		})
+	}
+	return nil
+}
+
+// eligible returns the endpoint's groups that may take a new rule; never none.
+func (in Input) eligible(endpoint topology.Endpoint, source string) (topology.IDs, error) {
+	name := fmt.Sprintf("%s (%s)", endpoint.ID, endpoint.Service)
+	ours := endpoint.GroupIDs.Where(func(id string) bool { return in.Groups[id].ID != "" })
+	switch {
+	case in.GroupID != "" && !endpoint.GroupIDs.Has(in.GroupID):
+		return nil, topology.Problemf("The endpoint does not carry that group",
+			"endpoint_security_group_id is %s, but %s carries %s, so a rule there would not open it. "+
+				"Name one of its groups, or wire this endpoint with a second resource that has its own claim_name.", in.GroupID, name, endpoint.GroupIDs)
+	case len(ours) == 0 || in.GroupID != "" && !ours.Has(in.GroupID):
+		return nil, CannotSee(fmt.Sprintf("The groups of %s (%s) do not belong to this account.", name, endpoint.GroupIDs))
+	case in.GroupID != "":
+		return topology.IDs{in.GroupID}, nil
+	}
+	ids := ours.Where(func(id string) bool {
+		group := in.Groups[id]
+		return !in.ClusterGroups.Has(id) && !in.Sources.Has(id) && len(group.Tags.Clusters()) == 0 &&
+			!group.IsVPCDefault() && !group.IsFirewallManaged()
+	})
+	if len(ids) == 0 {
+		return nil, topology.Problemf("Choose the endpoint's security group",
+			"%s does not admit %s, and has no group of its own, only %s. A rule there would open more than the endpoint. "+
+				"Give the endpoint its own group, or accept that by setting endpoint_security_group_id.", name, source, in.Groups.Labels(ours))
+	}
+	return ids, nil
+}
+
+// CannotSee explains that endpoints in a shared VPC must be wired by its owner.
+func CannotSee(cause string) *topology.Problem {
+	return topology.Problemf("Cannot see the endpoints of a shared VPC",
+		"%s Only their owner can see and change them. Use a provider alias with that account's credentials, leave out cluster, "+
+			"and set cluster_groups = [], claim_name and source_security_group_ids.", cause)
+}
