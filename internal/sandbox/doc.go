@@ -1,0 +1,48 @@
+// Package sandbox is an in-process stand-in for the parts of EKS, EC2, Auto Scaling and STS that the provider
+// calls. It speaks the real wire formats on one loopback URL, so the real SDK runs against it with its retries and
+// paginators. It enforces AWS's limits, shuffles every listing, and refuses calls, parameters and filters that it
+// does not know. It imports only the standard library, so it cannot share a mistake with the provider.
+//
+// # Building a cloud
+//
+//	s := sandbox.New(t) // outside tests: Start and Close
+//	vpc := s.VPC(sandbox.VPCSpec{})
+//	extra := vpc.Group("extra", sandbox.Tags{"Environment": "prod"})
+//	c := vpc.Cluster("demo", sandbox.ClusterSpec{Additional: []string{extra}})
+//	pool := c.Managed("web", sandbox.PoolSpec{Nodes: 2, Groups: []string{c.Primary, extra}})
+//	ecr := vpc.Endpoint("ecr.api", sandbox.EndpointSpec{Groups: []string{vpc.Group("endpoints", nil)}})
+//	s.AddRule(extra, sandbox.Ingress("tcp", 443, 443, c.Primary))
+//	config := s.ProviderBlock() + `data "ekssg_primary_security_group" "this" { cluster = "demo" }`
+//
+// The Server acts as the default account and region; [Server.In] gives another, and [VPC.SharedWith] builds in a
+// VPC as a participant. Builders hang off [Account], [VPC], [Cluster] and [Pool]. [VPC.ModuleCluster] builds what
+// terraform-aws-modules/eks would.
+//
+// IDs are unique across accounts, so whatever takes an ID is a method of the Server: mutators such as
+// [Server.SetTags], [Server.AddRule], [Server.Terminate] and [Server.DeleteGroup], and inspectors such as
+// [Server.Tags], [Server.Rules], [Server.InterfaceGroups] and [Server.Snapshot]. These and the builders work out of
+// band: they are not logged, ignore quotas and faults, and take effect at once. They panic on an ID that does not
+// exist, which is a mistake in the test; [Server.Exists] asks first.
+//
+// # Watching calls
+//
+//	s.ResetCalls()
+//	// ... run the provider ...
+//	s.Calls().Count("ec2:CreateTags")
+//	s.Calls().Writes()
+//	s.Calls().RoundTrips() // needs SetDelay, so that concurrent calls overlap
+//	s.Before("ec2:ModifyNetworkInterfaceAttribute", func(sandbox.Call) { s.Terminate(pool.Nodes[0].ID) })
+//
+// # Faults
+//
+//	s.Deny("ec2:DescribeVpcEndpoints")
+//	f := s.Inject(sandbox.Fault{Nth: 3, Kind: sandbox.ReplyLost})
+//	s.SetStaleness(sandbox.Staleness{Reads: 2, Flap: true})
+//	s.SetQuirks(sandbox.Quirks{PageSize: 2, EmptyPages: true})
+//	s.SetThrottling(true)
+//	s.SetDelay(20 * time.Millisecond)
+//	s.ClearFaults() // all of the above but the delay
+//
+// Every method is safe for concurrent use, from hooks too. Handles such as [Cluster] and [Pool] never change after
+// they are returned. The access key and session token of a request are checked; its signature is not.
+package sandbox

@@ -1,0 +1,151 @@
+package sandbox
+
+import (
+	"cmp"
+	"net/netip"
+	"strings"
+)
+
+// awsServiceAccount stands for the accounts in which AWS runs control planes, Fargate and endpoints.
+const awsServiceAccount = "999999999999"
+
+// InterfaceSpec describes a network interface that is on no instance of ours. The zero value is detached, in the
+// VPC's first subnet, with its default group.
+type InterfaceSpec struct {
+	Groups []string
+	Subnet string
+	// Type is EC2's interface type; "interface" by default.
+	Type        string
+	Description string
+	// Requester, if set, makes the interface requester-managed and in use, with no instance ID.
+	Requester string
+	// Address is the private IPv4 address; by default the subnet's next.
+	Address string
+	Tags    Tags
+}
+
+type networkInterface struct {
+	resident
+	id, kind, description, requester string
+	subnet                           *subnet
+	groups                           versioned[[]*group]
+	tags                             versioned[Tags]
+	ipv4, ipv6                       netip.Addr
+	addresses                        uint32 // consecutive, from ipv4
+	instance                         *instance
+	card, device                     int
+	followsPrimary                   bool // the CNI copies the primary interface's groups here
+	hidden                           bool
+}
+
+// Interface creates a network interface and returns its ID.
+func (v *VPC) Interface(spec InterfaceSpec) string {
+	defer v.s.lock()()
+	return v.addInterface(spec, 1).id
+}
+
+// DetachedInterface creates an interface that the CNI left behind for a node that is gone, and returns its ID.
+func (c *Cluster) DetachedInterface(groupIDs ...string) string {
+	defer c.s.lock()()
+	spec := cniInterface(c.Name, c.s.newID("i"))
+	spec.Groups = groupIDs
+	return c.VPC.addInterface(spec, 1).id
+}
+
+// LoadBalancer creates one interface of an Application Load Balancer and returns its ID.
+func (v *VPC) LoadBalancer(name string, groupIDs ...string) string {
+	return v.Interface(InterfaceSpec{Groups: groupIDs, Description: "ELB app/" + name + "/50dc6c495c0c9188", Requester: "amazon-elb"})
+}
+
+// InterfaceGroups returns the sorted group IDs of an interface, or of an instance's primary interface.
+func (s *Server) InterfaceGroups(id string) []string {
+	defer s.lock()()
+	return sortedIDs(s.mustInterface(id).groups.now)
+}
+
+// InterfaceAddress returns the first IPv4 address of an interface, or of an instance's primary interface.
+func (s *Server) InterfaceAddress(id string) netip.Addr {
+	defer s.lock()()
+	return s.mustInterface(id).ipv4
+}
+
+// SetInterfaceGroups replaces the groups of one interface. Given an instance ID, it changes the primary interface
+// and the secondary ones that the CNI keeps in step.
+func (s *Server) SetInterfaceGroups(id string, groupIDs ...string) {
+	defer s.lock()()
+	changed := []*networkInterface{s.mustInterface(id)}
+	if changed[0].id != id {
+		changed = changed[0].withFollowers()
+	}
+	for _, eni := range changed {
+		eni.groups.force(s.mustGroups(groupIDs))
+	}
+}
+
+// DeleteInterface deletes an interface. Use Terminate for an instance's primary one.
+func (s *Server) DeleteInterface(id string) {
+	defer s.lock()()
+	if eni := s.interfaces.must(id); eni.instance != nil {
+		eni.instance.interfaces = without(eni.instance.interfaces, eni)
+	}
+	s.interfaces.remove(id)
+}
+
+func (c *cloud) mustInterface(id string) *networkInterface {
+	if node := c.instances.get(id); node != nil && len(node.interfaces) > 0 {
+		return node.interfaces[0]
+	}
+	return c.interfaces.must(id)
+}
+
+func (v *VPC) addInterface(spec InterfaceSpec, addresses uint32) *networkInterface {
+	eni := &networkInterface{
+		resident:    resident{v.at, v.net},
+		id:          v.s.newID("eni"),
+		kind:        cmp.Or(spec.Type, "interface"),
+		description: spec.Description,
+		requester:   spec.Requester,
+		subnet:      v.s.subnets.must(cmp.Or(spec.Subnet, v.Subnets[0])),
+		addresses:   addresses,
+	}
+	eni.groups.force(v.groupsOrDefault(spec.Groups))
+	if len(spec.Tags) > 0 {
+		eni.tags.force(merged(spec.Tags))
+	}
+	eni.ipv4, eni.ipv6 = eni.subnet.allocate(addresses)
+	if spec.Address != "" {
+		eni.ipv4 = netip.MustParseAddr(spec.Address)
+	}
+	v.s.interfaces.add(eni.id, eni)
+	return eni
+}
+
+func (v *VPC) groupsOrDefault(ids []string) []*group {
+	if len(ids) == 0 {
+		ids = []string{v.net.defaultGroup}
+	}
+	return v.s.mustGroups(ids)
+}
+
+func cniInterface(clusterName, instanceID string) InterfaceSpec {
+	return InterfaceSpec{Description: "aws-K8S-" + instanceID, Tags: Tags{
+		"node.k8s.amazonaws.com/instance_id": instanceID,
+		"node.k8s.amazonaws.com/createdAt":   "2026-01-01T00:00:00Z",
+		"cluster.k8s.amazonaws.com/name":     clusterName,
+	}}
+}
+
+// withFollowers returns the interface and, if it is a node's primary, those that the CNI would copy a change to.
+func (eni *networkInterface) withFollowers() []*networkInterface {
+	all := []*networkInterface{eni}
+	if eni.instance == nil || eni.instance.interfaces[0] != eni {
+		return all
+	}
+	groups := func(of *networkInterface) string { return strings.Join(sortedIDs(of.groups.now), " ") }
+	for _, other := range eni.instance.interfaces[1:] {
+		if other.followsPrimary && other.tags.now["node.k8s.amazonaws.com/no_manage"] != "true" && groups(other) == groups(eni) {
+			all = append(all, other)
+		}
+	}
+	return all
+}

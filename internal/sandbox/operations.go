@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// operation is one API call that the sandbox knows. Its handler runs under the lock.
+type operation struct {
+	handle func(*Server, *request) *apiError
+	// params are the top-level parameters that the handler honours. Ignoring another would hide a mistake.
+	params string
+	write  bool
+}
+
+const (
+	ec2Listing = "Filter MaxResults NextToken "
+	eksListing = "maxResults nextToken "
+	anyRole    = "RoleArn RoleSessionName DurationSeconds Policy PolicyArns "
+)
+
+var operations = map[string]operation{
+	"sts:GetCallerIdentity":         {handle: (*Server).getCallerIdentity},
+	"sts:AssumeRole":                {handle: (*Server).assumeRole, params: anyRole + "ExternalId SourceIdentity Tags TransitiveTagKeys"},
+	"sts:AssumeRoleWithWebIdentity": {handle: (*Server).assumeRoleWithWebIdentity, params: anyRole + "WebIdentityToken"},
+
+	"eks:DescribeCluster":        {handle: (*Server).describeCluster, params: "name"},
+	"eks:ListClusters":           {handle: (*Server).listClusters, params: eksListing + "include"},
+	"eks:ListNodegroups":         {handle: (*Server).listNodegroups, params: eksListing + "name"},
+	"eks:DescribeNodegroup":      {handle: (*Server).describeNodegroup, params: "name nodegroupName"},
+	"eks:ListFargateProfiles":    {handle: (*Server).listFargateProfiles, params: eksListing + "name"},
+	"eks:DescribeFargateProfile": {handle: (*Server).describeFargateProfile, params: "name fargateProfileName"},
+
+	"autoscaling:DescribeAutoScalingGroups": {
+		handle: (*Server).describeAutoScalingGroups,
+		params: "AutoScalingGroupNames Filters IncludeInstances IncludeManagedResources MaxRecords NextToken",
+	},
+	"autoscaling:DescribeLaunchConfigurations": {
+		handle: (*Server).describeLaunchConfigurations,
+		params: "LaunchConfigurationNames MaxRecords NextToken",
+	},
+
+	"ec2:DescribeSecurityGroups":      {handle: (*Server).describeSecurityGroups, params: ec2Listing + "GroupId"},
+	"ec2:DescribeSecurityGroupRules":  {handle: (*Server).describeSecurityGroupRules, params: ec2Listing + "SecurityGroupRuleId"},
+	"ec2:DescribeTags":                {handle: (*Server).describeTags, params: ec2Listing},
+	"ec2:DescribeInstances":           {handle: (*Server).describeInstances, params: ec2Listing + "InstanceId IncludeManagedResources"},
+	"ec2:DescribeNetworkInterfaces":   {handle: (*Server).describeNetworkInterfaces, params: ec2Listing + "NetworkInterfaceId IncludeManagedResources"},
+	"ec2:DescribeVpcEndpoints":        {handle: (*Server).describeVpcEndpoints, params: ec2Listing + "VpcEndpointId"},
+	"ec2:DescribeSubnets":             {handle: (*Server).describeSubnets, params: ec2Listing + "SubnetId"},
+	"ec2:DescribeManagedPrefixLists":  {handle: (*Server).describeManagedPrefixLists, params: ec2Listing + "PrefixListId"},
+	"ec2:GetManagedPrefixListEntries": {handle: (*Server).getManagedPrefixListEntries, params: "PrefixListId MaxResults NextToken"},
+	"ec2:DescribeLaunchTemplateVersions": {
+		handle: (*Server).describeLaunchTemplateVersions,
+		params: "LaunchTemplateId LaunchTemplateName LaunchTemplateVersion IncludeManagedResources MaxResults NextToken",
+	},
+
+	"ec2:CreateTags":                      {handle: (*Server).createTags, params: "ResourceId Tag", write: true},
+	"ec2:DeleteTags":                      {handle: (*Server).deleteTags, params: "ResourceId Tag", write: true},
+	"ec2:AuthorizeSecurityGroupIngress":   {handle: (*Server).authorizeIngress, params: "GroupId IpPermissions TagSpecification", write: true},
+	"ec2:RevokeSecurityGroupIngress":      {handle: (*Server).revokeIngress, params: "GroupId SecurityGroupRuleId", write: true},
+	"ec2:ModifyNetworkInterfaceAttribute": {handle: (*Server).modifyNetworkInterface, params: "NetworkInterfaceId SecurityGroupId", write: true},
+}
+
+func (op operation) checkParameters(r *request, quirks Quirks) *apiError {
+	known := strings.Fields(op.params)
+	for _, name := range slices.Sorted(maps.Keys(r.args.children)) {
+		tooNew := quirks.RejectIncludeManaged && r.service == "ec2" && name == "IncludeManagedResources"
+		if tooNew || !slices.Contains(known, name) {
+			return refuse("UnknownParameter", "The parameter %s is not recognized", name)
+		}
+	}
+	return nil
+}
