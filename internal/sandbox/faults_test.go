@@ -103,7 +103,7 @@ func BenchmarkListingFiftyThousandNodes(b *testing.B) {
 			}
 		}
 	}
-	if calls := len(s.Calls()); calls != 200*b.N {
-		b.Fatalf("%d calls, want 200 a listing", calls)
+	if calls := len(s.Calls()); calls != 201*b.N {
+		b.Fatalf("%d calls, want 50 pages of instances and 151 of interfaces", calls)
 	}
 }
