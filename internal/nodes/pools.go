@@ -104,7 +104,7 @@ func (b *builder) addInstance(instance topology.Instance) {
 	node := topology.Node{ID: instance.ID, Interface: instance.Interfaces[first], Expected: expected(b.variants[pool.Key()], instance)}
 	if node.Expected != nil {
 		node.Missing = node.Expected.Without(node.Interface.GroupIDs)
-		node.Extra = node.Interface.GroupIDs.Without(node.Expected).Without(b.FirewallManaged)
+		node.Extra = node.Interface.GroupIDs.Without(node.Expected).Without(instance.FirewallManaged)
 	}
 	pool.Nodes = append(pool.Nodes, node)
 	for _, iface := range instance.Interfaces {

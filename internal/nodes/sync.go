@@ -22,9 +22,9 @@ type Edit struct {
 	Current, Add, Remove          topology.IDs
 }
 
-// Target returns the groups that an interface with these groups should have.
-func (e Edit) Target(current topology.IDs) topology.IDs {
-	return current.Without(e.Remove).With(e.Add...)
+// Target returns the groups that the interface should have.
+func (e Edit) Target() topology.IDs {
+	return e.Current.Without(e.Remove).With(e.Add...)
 }
 
 // SyncPlan is the nodes to edit and the pools that are passed over.
@@ -33,9 +33,10 @@ type SyncPlan struct {
 	Skipped []*topology.Problem
 }
 
-// Syncable reports whether nodes of this kind have a template that we can follow.
-func Syncable(kind topology.PoolKind) bool {
-	return kind == topology.Managed || kind == topology.SelfManaged
+// syncable reports whether the pool with this key has a template that we can follow.
+func syncable(key string) bool {
+	kind, _, _ := strings.Cut(key, "/")
+	return kind == string(topology.Managed) || kind == string(topology.SelfManaged)
 }
 
 // PlanSync finds the nodes that the policy would change.
@@ -49,11 +50,7 @@ func PlanSync(policy SyncPolicy, pools []topology.Pool) SyncPlan {
 		key := pool.Key()
 		keys = keys.With(key)
 		switch {
-		case policy.Pools != nil && !policy.Pools.Has(key):
-		case !Syncable(pool.Kind):
-			if policy.Pools != nil {
-				skip(key, "only managed and self-managed pools have a launch template to follow")
-			}
+		case !syncable(key), policy.Pools != nil && !policy.Pools.Has(key):
 		case pool.Busy:
 			skip(key, "EKS is changing this node group, and replaces its nodes itself")
 		default:
@@ -62,7 +59,11 @@ func PlanSync(policy SyncPolicy, pools []topology.Pool) SyncPlan {
 			}
 		}
 	}
-	if absent := policy.Pools.Without(keys); len(absent) > 0 {
+	asked := policy.Pools.Where(syncable)
+	if others := policy.Pools.Without(asked); len(others) > 0 {
+		skip(others.String(), "only managed and self-managed pools have a launch template to follow")
+	}
+	if absent := asked.Without(keys); len(absent) > 0 {
 		skip(absent.String(), fmt.Sprintf("no such pool; the cluster has [%s]", keys))
 	}
 	return plan
@@ -122,7 +123,7 @@ func (p SyncPlan) Guard(judge controllers.Judge) error {
 			return topology.Problemf("The launch template names a missing group",
 				"%s would launch with %s, which does not exist. Correct the template first. No node was changed.", edit.Pool, edit.Add[i])
 		}
-		target := edit.Target(edit.Current)
+		target := edit.Target()
 		if failures := controllers.Regressions(judge.Failures(edit.Current, true), judge.Failures(target, true)); len(failures) > 0 {
 			return topology.Problemf("Refusing a sync that would break load balancers",
 				"Node %s of %s (interface %s) would carry %s, with %s for %s, so %s would fail there. "+

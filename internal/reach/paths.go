@@ -50,18 +50,22 @@ type Path struct {
 
 // Reason gives the rules that allow the path, or why it is not allowed.
 func (p Path) Reason() string {
-	if p.Verdict == Allowed {
+	switch {
+	case p.Verdict == Allowed:
 		return "allowed by " + p.RuleIDs.Brief()
+	case len(p.Unreached) > 0:
+		return "to " + Names(p.Unreached).Brief() + ": " + p.Cause()
 	}
+	return p.Cause()
+}
+
+// Cause gives the first few reasons why the path is not allowed.
+func (p Path) Cause() string {
 	const shown = 3
-	reason := strings.Join(p.Causes[:min(shown, len(p.Causes))], "; ")
 	if more := len(p.Causes) - shown; more > 0 {
-		reason += fmt.Sprintf("; and %d more", more)
+		return fmt.Sprintf("%s; and %d more", strings.Join(p.Causes[:shown], "; "), more)
 	}
-	if len(p.Unreached) > 0 {
-		reason = "to " + Names(p.Unreached).Brief() + ": " + reason
-	}
-	return reason
+	return strings.Join(p.Causes, "; ")
 }
 
 // Names returns the names of places.

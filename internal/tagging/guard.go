@@ -15,8 +15,11 @@ func (c Change) movedClusterKey() (string, bool) {
 }
 
 // GroupsToScan returns the groups that gain or lose a cluster key. Their
-// interfaces must be given to Guard.
-func (p Plan) GroupsToScan() topology.IDs {
+// interfaces must be given to Guard. With none, Guard has nothing to do.
+func (p Plan) GroupsToScan(allowAmbiguous bool) topology.IDs {
+	if allowAmbiguous && !slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Reason == Restore }) {
+		return nil
+	}
 	var ids []string
 	for _, change := range p.Changes {
 		if _, moved := change.movedClusterKey(); moved {

@@ -237,3 +237,17 @@ func Reversed(changes []Change) []Change {
 	}
 	return out
 }
+
+// Before returns the managed tags of each selected group as they are before the changes.
+func (p Plan) Before() map[string]topology.Tags {
+	before := map[string]topology.Tags{}
+	for id, tags := range p.Effective {
+		before[id] = maps.Clone(tags)
+	}
+	for _, change := range p.Changes {
+		if change.Reason != Restore {
+			change.From.store(before[change.GroupID], change.Key)
+		}
+	}
+	return before
+}

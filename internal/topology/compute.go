@@ -4,6 +4,10 @@ package topology
 type Instance struct {
 	ID, Type string
 	Origin   Origin
+	// Clusters are those that its tags name.
+	Clusters IDs
+	// FirewallManaged are those of its groups that Firewall Manager attached.
+	FirewallManaged IDs
 	// Interfaces may be empty while the instance starts or stops.
 	Interfaces []Interface
 }
@@ -16,7 +20,7 @@ type Origin struct {
 // OriginOf reads an instance's tags.
 func OriginOf(tags Tags) Origin {
 	origin := Origin{
-		NodeGroup:     tags["eks:nodegroup-name"],
+		NodeGroup:     tags[NodeGroupKey],
 		ScalingGroup:  tags["aws:autoscaling:groupName"],
 		KarpenterPool: tags["karpenter.sh/nodepool"],
 		AutoModePool:  tags["eks:kubernetes-node-pool-name"],
@@ -97,8 +101,6 @@ type Compute struct {
 	Launches map[LaunchRef]LaunchSpec
 	// GroupsByName resolves the names that Launches use, and "default".
 	GroupsByName map[string]string
-	// FirewallManaged are the Firewall Manager groups that instances carry.
-	FirewallManaged IDs
 	// ClusterTagged are the groups with the cluster key, by which a Fargate pod
 	// without the primary group is known.
 	ClusterTagged IDs

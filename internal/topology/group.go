@@ -42,6 +42,11 @@ func (g Group) IsFirewallManaged() bool {
 	return strings.HasPrefix(g.Name, "FMManagedSecurityGroup")
 }
 
+// WithKey returns the groups that have a tag with this key.
+func (gs Groups) WithKey(key string) IDs {
+	return Keys(gs).Where(func(id string) bool { return gs[id].Tags.Has(key) })
+}
+
 // Labels lists the groups with their names, where these are known.
 func (gs Groups) Labels(ids IDs) string {
 	labels := make([]string, len(ids))

@@ -14,7 +14,7 @@ type Survey struct {
 	PrefixLists map[string]PrefixList
 	Subnets     map[string]Subnet
 	Endpoints   []Endpoint
-	// Interfaces are the VPC's interfaces. Those of nodes may be left out.
+	// Interfaces are the VPC's interfaces.
 	Interfaces []Interface
 	Gaps       []Gap
 }

@@ -9,6 +9,7 @@ type Tags map[string]string
 const (
 	NameKey          = "Name"
 	DiscoveryKey     = "karpenter.sh/discovery"
+	NodeGroupKey     = "eks:nodegroup-name"
 	LegacyClusterKey = "KubernetesCluster"
 	// EKSClusterKey is written by EKS on a primary group and on nodes, and cannot be edited.
 	EKSClusterKey = "aws:eks:cluster-name"

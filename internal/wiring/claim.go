@@ -5,6 +5,7 @@ package wiring
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -35,19 +36,25 @@ func (c Claim) Holds(rule topology.Rule) bool {
 	return ok && token == c.Token
 }
 
-func claimKeys(rule topology.Rule) topology.IDs {
-	return topology.Keys(rule.Tags).Where(func(key string) bool { return strings.HasPrefix(key, claimPrefix) })
+// Claimed reports whether anyone has a claim on the rule.
+func Claimed(rule topology.Rule) bool {
+	for key := range rule.Tags {
+		if strings.HasPrefix(key, claimPrefix) {
+			return true
+		}
+	}
+	return false
 }
 
 // Managed reports whether some user of this provider made the rule. Any other
 // rule is never tagged or revoked.
 func Managed(rule topology.Rule) bool {
-	return len(claimKeys(rule)) > 0 || Abandoned(rule)
+	return Claimed(rule) || abandoned(rule)
 }
 
-// Abandoned reports whether the rule is one of this provider's that nobody claims.
-func Abandoned(rule topology.Rule) bool {
-	return len(claimKeys(rule)) == 0 && rule.Description == Description && rule.Direction == topology.Ingress &&
+// abandoned reports whether the rule is one of this provider's that nobody claims.
+func abandoned(rule topology.Rule) bool {
+	return !Claimed(rule) && rule.Description == Description && rule.Direction == topology.Ingress &&
 		rule.PeerID != "" && rule.FromPort == topology.HTTPS.Number && rule.ToPort == topology.HTTPS.Number
 }
 
@@ -60,13 +67,15 @@ type Holder struct {
 	RuleIDs topology.IDs
 }
 
-// Release is giving up one rule.
+// Release is giving up one rule: its claims are deleted, and it is revoked if
+// no other claim remains.
 type Release struct {
 	Rule topology.Rule
-	// Keys are the claims to delete.
 	Keys topology.IDs
-	// Revoke is true when no other claim would remain.
-	Revoke bool
+}
+
+func (r Release) String() string {
+	return fmt.Sprintf("%s: release %s, which admits %s", r.Rule.GroupID, r.Rule.ID, r.Rule.PeerID)
 }
 
 // Releases returns what the holder must give up among rules, except that it
@@ -78,9 +87,18 @@ func (h Holder) Releases(rules []topology.Rule, keepKey string, keep topology.ID
 		keys := h.Keys.Where(func(key string) bool {
 			return Claim{key, h.Token}.Holds(rule) && (!kept || key != keepKey)
 		})
-		if len(keys) > 0 || !kept && h.RuleIDs.Has(rule.ID) && Abandoned(rule) {
-			releases = append(releases, Release{rule, keys, !kept && len(claimKeys(rule)) == len(keys)})
+		if len(keys) > 0 || !kept && h.RuleIDs.Has(rule.ID) && abandoned(rule) {
+			releases = append(releases, Release{rule, keys})
 		}
 	}
 	return releases
+}
+
+// SeesAll reports whether rules show the holder's claim on everything it held.
+func (h Holder) SeesAll(rules []topology.Rule) bool {
+	var held topology.IDs
+	for _, release := range h.Releases(rules, "", nil) {
+		held = held.With(release.Rule.ID)
+	}
+	return len(h.RuleIDs.Without(held)) == 0
 }

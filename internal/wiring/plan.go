@@ -33,10 +33,6 @@ type Grant struct {
 	Owned bool
 }
 
-func (g Grant) String() string {
-	return fmt.Sprintf("%s: admit %s on %s, for %s", g.GroupID, g.SourceID, topology.HTTPS, g.EndpointIDs.Brief())
-}
-
 // Plan is the rules that give the access, in order of group and source.
 type Plan struct {
 	Claim  Claim

@@ -1,0 +1,121 @@
+package awsapi
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// replyTimeout lets a retry rescue a call whose connection has silently died.
+	replyTimeout = time.Minute
+)
+
+// load reads the SDK's configuration, with the settings on top. It makes no call.
+func (s Settings) load(ctx context.Context, region string) (aws.Config, error) {
+	var bundle []byte
+	if s.CABundle != "" {
+		var err error
+		if bundle, err = os.ReadFile(expandPath(s.CABundle)); err != nil {
+			return aws.Config{}, topology.Problemf("Cannot read custom_ca_bundle", "%v.", err)
+		}
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, func(o *config.LoadOptions) error {
+		o.Region = region
+		s.applyCredentials(o)
+		s.applyTransport(o, bundle)
+		return nil
+	})
+	if err != nil {
+		return aws.Config{}, topology.Problemf("Cannot load the AWS configuration", "%s.", s.redactor().Replace(err.Error()))
+	}
+	cfg.Retryer = newRetryer(cfg.RetryMode, cfg.RetryMaxAttempts)
+	return cfg, nil
+}
+
+func (s Settings) applyCredentials(o *config.LoadOptions) {
+	o.SharedConfigProfile = s.Profile
+	o.SharedConfigFiles = expandPaths(s.ConfigFiles)
+	o.SharedCredentialsFiles = expandPaths(s.CredentialFiles)
+	if s.AccessKey != "" {
+		o.Credentials = credentials.NewStaticCredentialsProvider(s.AccessKey, s.SecretKey, s.Token)
+	}
+	o.EC2IMDSClientEnableState = choose(s.SkipIMDS, imds.ClientDisabled, imds.ClientEnabled)
+	// A profile's role_arn is assumed with a client of the SDK's making, which must use our endpoint too.
+	o.AssumeRoleCredentialOptions = func(role *stscreds.AssumeRoleOptions) {
+		if client, ok := role.Client.(*sts.Client); ok {
+			role.Client = sts.New(client.Options(), s.stsOptions)
+		}
+	}
+	o.WebIdentityRoleCredentialOptions = func(role *stscreds.WebIdentityRoleOptions) {
+		if client, ok := role.Client.(*sts.Client); ok {
+			role.Client = sts.New(client.Options(), s.stsOptions)
+		}
+	}
+}
+
+func (s Settings) applyTransport(o *config.LoadOptions, bundle []byte) {
+	o.HTTPClient = awshttp.NewBuildableClient().
+		WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout }).
+		WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = replyTimeout })
+	if bundle != nil {
+		o.CustomCABundle = bytes.NewReader(bundle)
+	}
+	o.UseFIPSEndpoint = choose(s.FIPS, aws.FIPSEndpointStateEnabled, aws.FIPSEndpointStateDisabled)
+	o.UseDualStackEndpoint = choose(s.DualStack, aws.DualStackEndpointStateEnabled, aws.DualStackEndpointStateDisabled)
+	o.RetryMode = aws.RetryMode(s.RetryMode)
+	if s.MaxRetries != nil {
+		o.RetryMaxAttempts = *s.MaxRetries + 1
+	}
+	o.Logger = logging.Nop{}
+	o.APIOptions = []func(*middleware.Stack) error{awsmiddleware.AddUserAgentKeyValue("terraform-provider-ekssg", s.Version)}
+}
+
+// choose maps an optional flag to one of the SDK's three-state options, whose zero is "not set".
+func choose[T ~uint](flag *bool, on, off T) T {
+	switch {
+	case flag == nil:
+		return 0
+	case *flag:
+		return on
+	}
+	return off
+}
+
+func expandPaths(paths []string) []string {
+	var out []string
+	for _, path := range paths {
+		out = append(out, expandPath(path))
+	}
+	return out
+}
+
+// expandPath resolves ~ and environment variables, as hashicorp/aws does.
+func expandPath(path string) string {
+	path = os.ExpandEnv(path)
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}

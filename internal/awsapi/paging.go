@@ -1,0 +1,132 @@
+package awsapi
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// Concurrency bounds the calls that one listing or one batch of writes has under way.
+	Concurrency = 8
+	// filterValues leaves room for fixed filters within EC2's 200 values a request.
+	filterValues = 180
+	ec2PageSize  = 1000
+	// smallPageSize is the most that EKS, Auto Scaling and prefix lists give.
+	smallPageSize = 100
+)
+
+// paged calls fetch until there is no next token, and keeps only what it returns.
+func paged[T any](fetch func(token *string) (items []T, next *string, err error)) ([]T, error) {
+	var all []T
+	var token *string
+	for {
+		items, next, err := fetch(token)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, items...)
+		if aws.ToString(next) == "" {
+			return all, nil
+		}
+		if aws.ToString(next) == aws.ToString(token) {
+			return nil, errors.New("AWS returned the same page token twice, so the listing is incomplete")
+		}
+		token = next
+	}
+}
+
+// gather runs fetch for each input, a few at a time, and joins the results in order.
+func gather[In, Out any](ctx context.Context, inputs []In, fetch func(context.Context, In) ([]Out, error)) ([]Out, error) {
+	results := make([][]Out, len(inputs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(Concurrency)
+	for i, input := range inputs {
+		group.Go(func() (err error) {
+			results[i], err = fetch(ctx, input)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(results...), nil
+}
+
+// Together runs the steps at once and returns the first error.
+func Together(ctx context.Context, steps ...func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, step := range steps {
+		group.Go(func() error { return step(ctx) })
+	}
+	return group.Wait()
+}
+
+// Filter matches any of its values, which are taken literally. With no values it matches nothing.
+type Filter struct {
+	name   string
+	values []string
+}
+
+// ByGroup matches groups by ID, and the rules and interfaces of those groups.
+func ByGroup(ids ...string) Filter { return Filter{"group-id", ids} }
+
+// ByVPC matches whatever is in the VPCs.
+func ByVPC(ids ...string) Filter { return Filter{"vpc-id", ids} }
+
+// ByTag matches whatever has the tag with this value.
+func ByTag(key, value string) Filter { return Filter{"tag:" + key, []string{value}} }
+
+// ByTagKey matches whatever has one of the keys. Rules cannot be listed this way.
+func ByTagKey(keys ...string) Filter { return Filter{"tag-key", keys} }
+
+// ByRule matches rules by ID.
+func ByRule(ids ...string) Filter { return Filter{"security-group-rule-id", ids} }
+
+// ByInterface matches interfaces by ID.
+func ByInterface(ids ...string) Filter { return Filter{"network-interface-id", ids} }
+
+// ByEndpoint matches endpoints by ID.
+func ByEndpoint(ids ...string) Filter { return Filter{"vpc-endpoint-id", ids} }
+
+var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
+
+func (f Filter) literal() ec2types.Filter {
+	values := make([]string, len(f.values))
+	for i, value := range f.values {
+		values[i] = wildcards.Replace(value)
+	}
+	return ec2types.Filter{Name: &f.name, Values: values}
+}
+
+// page fetches one page of an EC2 listing and reduces it.
+type page[T any] func(ctx context.Context, filters []ec2types.Filter, token *string) (items []T, next *string, err error)
+
+// list reads a whole EC2 listing, splitting the first filter's values over as
+// many requests as they need. An object that matches in two of them comes twice.
+func list[T any](ctx context.Context, fetch page[T], split Filter, fixed ...ec2types.Filter) ([]T, error) {
+	chunks := slices.Collect(slices.Chunk(split.values, filterValues))
+	return gather(ctx, chunks, func(ctx context.Context, values []string) ([]T, error) {
+		filters := append([]ec2types.Filter{Filter{split.name, values}.literal()}, fixed...)
+		return paged(func(token *string) ([]T, *string, error) { return fetch(ctx, filters, token) })
+	})
+}
+
+// inOrder sorts items by ID and drops repeats.
+func inOrder[T any](items []T, id func(T) string) []T {
+	slices.SortFunc(items, func(a, b T) int { return strings.Compare(id(a), id(b)) })
+	return slices.CompactFunc(items, func(a, b T) bool { return id(a) == id(b) })
+}
+
+func convert[In, Out any](items []In, to func(In) Out) []Out {
+	out := make([]Out, len(items))
+	for i, item := range items {
+		out[i] = to(item)
+	}
+	return out
+}

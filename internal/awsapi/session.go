@@ -1,0 +1,91 @@
+// Package awsapi is the only way to AWS: credentials, retries, paged reads into
+// topology types, writes, waits and error classes.
+package awsapi
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Settings are a provider block's arguments. Zero values defer to the SDK's environment.
+type Settings struct {
+	Version                      string
+	Region, Profile              string
+	AccessKey, SecretKey, Token  string
+	ConfigFiles, CredentialFiles []string
+	Roles                        []Role
+	WebIdentity                  *WebIdentity
+	AllowedAccounts              topology.IDs
+	ForbiddenAccounts            topology.IDs
+	MaxRetries                   *int
+	RetryMode                    string
+	FIPS, DualStack, SkipIMDS    *bool
+	CABundle                     string
+	Endpoints                    Endpoints
+}
+
+// Endpoints override the services' URLs.
+type Endpoints struct {
+	AutoScaling, EC2, EKS, STS string
+}
+
+// Session makes one client for each region, on first use. It keeps credentials
+// and connections, and nothing that was read with them.
+type Session struct {
+	settings Settings
+	mu       sync.Mutex
+	clients  map[string]*Client
+}
+
+// NewSession makes no call and reads no file.
+func NewSession(settings Settings) *Session {
+	return &Session{settings: settings, clients: map[string]*Client{}}
+}
+
+// Region returns the provider's own region, which is empty when it has none.
+func (s *Session) Region(ctx context.Context) (string, error) {
+	if s.settings.Region != "" {
+		return s.settings.Region, nil
+	}
+	cfg, err := s.settings.load(ctx, "")
+	return cfg.Region, err
+}
+
+// Client returns the client for a region, with credentials that have passed the account guards.
+func (s *Session) Client(ctx context.Context, region string) (*Client, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if client := s.clients[region]; client != nil {
+		return client, nil
+	}
+	cfg, err := s.settings.authenticate(ctx, region)
+	if err != nil {
+		return nil, err
+	}
+	client := newClient(cfg, s.settings)
+	if err := s.guardAccount(ctx, client); err != nil {
+		return nil, err
+	}
+	s.clients[region] = client
+	return client, nil
+}
+
+func (s *Session) guardAccount(ctx context.Context, client *Client) error {
+	allowed, forbidden := s.settings.AllowedAccounts, s.settings.ForbiddenAccounts
+	if len(allowed)+len(forbidden) == 0 {
+		return nil
+	}
+	account, err := client.Account(ctx)
+	switch {
+	case err != nil:
+		return fmt.Errorf("checking the account: %w", err)
+	case forbidden.Has(account):
+		return topology.Problemf("AWS account not allowed", "The credentials are for account %s, which is in forbidden_account_ids.", account)
+	case len(allowed) > 0 && !allowed.Has(account):
+		return topology.Problemf("AWS account not allowed", "The credentials are for account %s, which is not in allowed_account_ids (%s).", account, allowed)
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package provider
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
+)
+
+const (
+	// defaultTimeout is the five minutes that AWS gives EC2 to become consistent.
+	defaultTimeout = 5 * time.Minute
+	// previewTimeout bounds the calls that a plan makes only to warn.
+	previewTimeout = time.Minute
+
+	clusterDescription = "The cluster's name or ARN. Prefer the ARN: it supplies the region, catches a wrong account, " +
+		"and is unknown until the cluster exists, so Terraform waits for it."
+	regionDescription = "Region of the cluster, if it is not the provider's and `cluster` is not an ARN."
+)
+
+// base is what every data source and resource embeds.
+type base struct {
+	name string
+	// session is nil while the provider's configuration is not fully known.
+	session *awsapi.Session
+}
+
+// run performs one operation within a timeout, and reports its warnings and its error.
+func (b *base) run(ctx context.Context, timeout time.Duration, diags *diag.Diagnostics, do func(context.Context, *workflow.Op) error) {
+	if diags.HasError() {
+		return
+	}
+	if b.session == nil {
+		diags.AddError("The provider's configuration is not known yet",
+			"An argument of the ekssg provider block is known only after apply, and no other credentials are used in its place. "+
+				"Add depends_on for the resource that supplies it, so that this is read during apply.")
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	op := &workflow.Op{Session: b.session}
+	addError(diags, do(ctx, op))
+	for _, warning := range op.Warnings {
+		diags.AddWarning(warning.Title, warning.Detail)
+	}
+}
+
+// timeout reads one duration of a timeouts block.
+func timeout(ctx context.Context, diags *diag.Diagnostics, read func(context.Context, time.Duration) (time.Duration, diag.Diagnostics), fallback time.Duration) time.Duration {
+	duration, problems := read(ctx, fallback)
+	diags.Append(problems...)
+	return duration
+}
+
+// targetModel holds the arguments that every object has.
+type targetModel struct {
+	Cluster types.String `tfsdk:"cluster"`
+	Region  types.String `tfsdk:"region"`
+}
+
+func (m targetModel) target() workflow.Target {
+	// The validator has refused a malformed cluster; an absent one is the zero reference.
+	ref, _ := topology.ParseClusterRef(name(m.Cluster))
+	return workflow.Target{Cluster: ref, Region: word(m.Region)}
+}
+
+func validateTarget(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) {
+	var m targetModel
+	diags.Append(config.GetAttribute(ctx, path.Root("cluster"), &m.Cluster)...)
+	diags.Append(config.GetAttribute(ctx, path.Root("region"), &m.Region)...)
+	if err := m.target().Check(); err != nil {
+		diags.AddAttributeError(path.Root("region"), "Conflicting regions", sentence(err.Error()))
+	}
+}

@@ -1,0 +1,117 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
+	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
+)
+
+type endpointAccessResource struct {
+	lifecycle[accessModel, workflow.AccessSpec, workflow.AccessState, *accessModel]
+}
+
+func newEndpointAccessResource() resource.Resource {
+	r := &endpointAccessResource{}
+	r.name, r.applyTimeout = "endpoint_access", defaultTimeout
+	r.apply, r.refresh, r.destroy = (*workflow.Op).ApplyAccess, (*workflow.Op).RefreshAccess, (*workflow.Op).DestroyAccess
+	return r
+}
+
+func (r *endpointAccessResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = resourceSchema(ctx, "Lets security groups reach interface VPC endpoints on TCP 443, by ingress rules on the endpoints' own groups. "+
+		"Several clusters can share a rule; it is revoked when the last of them lets go.", r.applyTimeout, map[string]schema.Attribute{
+		"cluster": schema.StringAttribute{
+			Optional: true, Validators: []validator.String{validCluster},
+			MarkdownDescription: clusterDescription + " A change updates in place. Leave it out, with an empty `cluster_groups` and a `claim_name`, " +
+				"to wire the sources' VPC before the cluster exists.",
+		},
+		"cluster_groups":            clusterGroupsAttribute("to admit"),
+		"source_security_group_ids": inputSet("More groups to admit, such as the one that the nodes carry.", validGroupID),
+		"services":                  inputSet("Endpoints by service, as `ecr.api` or in full, in any letter case. A service without an endpoint fails the apply after 15 seconds.", validService),
+		"vpc_endpoint_ids":          inputSet("Endpoints by ID. Use this for endpoints that the same configuration creates.", validEndpointID),
+		"all_endpoints":             flag("Every interface endpoint with private DNS in the VPC, as well as those named."),
+		"endpoint_security_group_id": schema.StringAttribute{
+			Optional: true, Validators: []validator.String{validGroupID},
+			MarkdownDescription: "The group to put the rules on, which every endpoint must carry. By default, as few groups as will do, " +
+				"and never a source, a cluster's group, a Firewall Manager group or the VPC default.",
+		},
+		"claim_name": schema.StringAttribute{
+			Optional: true, Validators: []validator.String{validClaimName},
+			MarkdownDescription: "Tells this resource from others for the same cluster, or without one for the same VPC. Each of them needs its own.",
+		},
+		"id":                        resultString("Key of the claim tag on our rules."),
+		"cluster_arn":               resultString("ARN of the cluster that the last apply found; null without `cluster`."),
+		"primary_security_group_id": resultString("That cluster's primary group, or null."),
+		"claim_token":               resultString("Value of the claim tag. It tells this resource from one that replaces it, and is no secret."),
+		"retired_claim_keys": schema.ListAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "Other claim keys that a failed update may have left on rules. Empty after a successful apply.",
+		},
+		"rules": schema.ListNestedAttribute{
+			Computed: true, MarkdownDescription: "The rules that give the access.",
+			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+				"rule_id":                  resultString("The rule's ID."),
+				"security_group_id":        resultString("The endpoint group that has the rule."),
+				"source_security_group_id": resultString("The group that it admits."),
+				"vpc_endpoint_ids":         schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The selected endpoints that it opens."},
+				"owned":                    schema.BoolAttribute{Computed: true, MarkdownDescription: "False for someone else's rule, which is never tagged or revoked."},
+			}},
+		},
+	})
+}
+
+func (r *endpointAccessResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	diags := &resp.Diagnostics
+	validateTarget(ctx, req.Config, diags)
+	m := load[accessModel](ctx, diags, req.Config.Get)
+	requireGroups(ctx, diags, m.ClusterGroups, m.SourceIDs, "source_security_group_ids")
+	if m.Services.IsNull() && m.EndpointIDs.IsNull() && !m.All.IsUnknown() && !m.All.ValueBool() {
+		diags.AddAttributeError(path.Root("services"), "No endpoint selected", "Set services, vpc_endpoint_ids or all_endpoints = true.")
+	}
+	if m.Cluster.IsNull() && (len(words(m.ClusterGroups)) > 0 || !m.ClaimName.IsUnknown() && name(m.ClaimName) == "") {
+		diags.AddAttributeError(path.Root("cluster"), "Missing cluster", "cluster may be left out only when cluster_groups is empty and claim_name is set.")
+	}
+}
+
+func (r *endpointAccessResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
+	r.preview(ctx, req, diags, (*workflow.Op).PreviewAccess)
+	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() || !load[accessModel](ctx, diags, req.Plan.Get).Cluster.IsUnknown() {
+		return
+	}
+	prior := load[accessModel](ctx, diags, req.State.Get).state()
+	if slices.ContainsFunc(prior.Grants, func(g wiring.Grant) bool { return g.Owned && g.SourceID == prior.PrimaryID }) {
+		diags.AddAttributeWarning(path.Root("cluster"), "A rule may keep the old primary group alive", fmt.Sprintf(
+			"cluster is not known until apply. During an upgrade that is harmless. But if the cluster is being replaced, our rule that names %s "+
+				"stops EKS from deleting that group: plan again with -replace for this resource, so that the rule goes first.", prior.PrimaryID))
+	}
+}
+
+func (r *endpointAccessResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	diags := &resp.Diagnostics
+	parts := append(importParts(diags, req.ID, "CLUSTER, CLUSTER,CLAIM_NAME or VPC_ID,CLAIM_NAME", 2), "")
+	cluster, vpcID := parts[0], ""
+	if validVPCID.test(cluster) == nil {
+		cluster, vpcID = "", cluster
+	}
+	var m accessModel
+	startImport(ctx, &resp.State, diags, cluster, &m)
+	m.ClaimName, m.All = stringOrNull(parts[1]), types.BoolValue(false)
+	r.run(ctx, defaultTimeout, diags, func(ctx context.Context, op *workflow.Op) error {
+		spec := m.spec()
+		state, err := op.ImportAccess(ctx, &spec, vpcID)
+		m.ClusterGroups, m.SourceIDs = selectionValues(spec.Sources)
+		m.EndpointIDs = stringSet(spec.Endpoints.IDs)
+		r.store(ctx, diags, &resp.State, &m, state)
+		return err
+	})
+}

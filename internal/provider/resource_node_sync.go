@@ -1,0 +1,82 @@
+package provider
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
+	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
+)
+
+// syncTimeout covers about 9,000 nodes at the five edits a second that EC2 allows.
+const syncTimeout = 30 * time.Minute
+
+type nodeSyncResource struct {
+	lifecycle[syncModel, workflow.SyncSpec, workflow.SyncState, *syncModel]
+}
+
+type syncModel struct {
+	resourceModel
+	Pools       types.Set  `tfsdk:"pools"`
+	RemoveExtra types.Bool `tfsdk:"remove_extra"`
+	SyncedIDs   types.List `tfsdk:"synced_instance_ids"`
+}
+
+func newNodeSyncResource() resource.Resource {
+	r := &nodeSyncResource{}
+	r.name, r.applyTimeout = "node_sync", syncTimeout
+	r.apply, r.refresh = (*workflow.Op).ApplySync, (*workflow.Op).RefreshSync
+	return r
+}
+
+func (r *nodeSyncResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = resourceSchema(ctx, "Gives running nodes the groups that their pool would launch with now, without replacing them. "+
+		"It is for pools that do not roll by themselves, or must not. Destroy changes nothing.", r.applyTimeout, map[string]schema.Attribute{
+		"pools":        inputSet("Keys of the pools to sync, such as `self_managed/workers`. By default, every managed and self-managed pool; an empty set is none.", validPoolKey),
+		"remove_extra": flag("Also remove groups that the template does not name, except Firewall Manager's."),
+		"synced_instance_ids": schema.ListAttribute{
+			Computed: true, ElementType: types.StringType, MarkdownDescription: "The nodes that the last run changed.",
+		},
+	})
+}
+
+func (m *syncModel) spec() workflow.SyncSpec {
+	spec := workflow.SyncSpec{Target: m.target(), Policy: nodes.SyncPolicy{RemoveExtra: m.RemoveExtra.ValueBool()}}
+	if !m.Pools.IsNull() {
+		spec.Policy.Pools = names(m.Pools)
+	}
+	return spec
+}
+
+func (m *syncModel) state() workflow.SyncState {
+	return workflow.SyncState{Anchor: m.anchor(), SyncedIDs: names(m.SyncedIDs)}
+}
+
+func (m *syncModel) setState(state workflow.SyncState) {
+	m.setAnchor(state.Anchor)
+	m.SyncedIDs = stringList(state.SyncedIDs)
+}
+
+func (r *nodeSyncResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	validateTarget(ctx, req.Config, &resp.Diagnostics)
+}
+
+func (r *nodeSyncResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	r.preview(ctx, req, &resp.Diagnostics, (*workflow.Op).PreviewSync)
+}
+
+func (r *nodeSyncResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	diags := &resp.Diagnostics
+	var m syncModel
+	startImport(ctx, &resp.State, diags, importParts(diags, req.ID, "CLUSTER", 1)[0], &m)
+	m.RemoveExtra = types.BoolValue(false)
+	r.run(ctx, defaultTimeout, diags, func(ctx context.Context, op *workflow.Op) error {
+		anchor, err := op.Locate(ctx, m.target())
+		r.store(ctx, diags, &resp.State, &m, workflow.SyncState{Anchor: anchor})
+		return err
+	})
+}

@@ -1,0 +1,136 @@
+package provider
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
+)
+
+type tagsResource struct {
+	lifecycle[tagsModel, workflow.TagsSpec, workflow.TagsState, *tagsModel]
+}
+
+func newTagsResource() resource.Resource {
+	r := &tagsResource{}
+	r.name, r.applyTimeout = "tags", defaultTimeout
+	r.apply, r.refresh, r.destroy = (*workflow.Op).ApplyTags, (*workflow.Op).RefreshTags, (*workflow.Op).DestroyTags
+	return r
+}
+
+func (r *tagsResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = resourceSchema(ctx, "Sets, inherits, normalises and removes tags on a cluster's security groups, and puts the originals back on destroy. "+
+		"Keys that no argument names are left alone.", r.applyTimeout, map[string]schema.Attribute{
+		"cluster_groups":       clusterGroupsAttribute("to tag"),
+		"security_group_ids":   inputSet("More groups to tag, such as the nodes' group.", validGroupID),
+		"inherit_cluster_tags": flag("Copy the cluster's own tags, except `Name` and `aws:` tags. To follow a change in the same apply, put them in `triggers`."),
+		"tags": schema.MapAttribute{
+			Optional: true, ElementType: types.StringType,
+			MarkdownDescription: "Tags to set. They beat inherited tags. An empty value is a value; a null one is ignored.",
+		},
+		"remove_keys": schema.SetAttribute{
+			Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.SizeAtMost(maxEntries)},
+			MarkdownDescription: "Keys to remove, exactly as spelled. They beat inherited tags, and cannot be in `tags`.",
+		},
+		"normalize": schema.MapNestedAttribute{
+			Optional: true, Validators: []validator.Map{mapvalidator.SizeAtMost(maxEntries)},
+			MarkdownDescription: "Rules by key, for keys that are present. A value is trimmed, recased, mapped by `aliases`, then spelled as in `allowed`. " +
+				"A rule that would change its own result is refused.",
+			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+				"case": schema.StringAttribute{Optional: true, Validators: []validator.String{oneOf("lower", "upper", "keep")}, MarkdownDescription: "`lower`, `upper` or `keep` (default)."},
+				"aliases": schema.MapAttribute{
+					Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.SizeAtMost(maxIDs)},
+					MarkdownDescription: "Values to replace, matched without case.",
+				},
+				"allowed": schema.ListAttribute{
+					Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.SizeAtMost(maxIDs)},
+					MarkdownDescription: "The only values permitted, matched without case. Any other becomes `fallback`, or is an error.",
+				},
+				"fallback": schema.StringAttribute{Optional: true, MarkdownDescription: "Replaces a value outside `allowed`, of which it must be one."},
+				"fold_key": schema.BoolAttribute{Optional: true, MarkdownDescription: "Rename other letter cases of the key to this one. Two that disagree once normalised are an error."},
+			}},
+		},
+		"on_destroy": schema.StringAttribute{
+			Optional: true, Computed: true, Default: stringdefault.StaticString(restore), Validators: []validator.String{oneOf(restore, keep)},
+			MarkdownDescription: "`restore` (default) puts each original back where the tag is still as we left it; `keep` leaves the tags. " +
+				"The same goes for a key or group that is dropped from the configuration.",
+		},
+		"allow_ambiguous_interfaces": flag("Add or remove a cluster key even if that leaves a node or pod interface on which load balancer controllers no longer find one tagged group."),
+		"effective_tags": schema.MapAttribute{
+			Computed: true, ElementType: tagsType,
+			MarkdownDescription: "The managed keys and their values, by group ID.",
+		},
+		"changed_tags": schema.MapAttribute{
+			Computed: true, ElementType: types.MapType{ElemType: entryType},
+			MarkdownDescription: "What a restore works from, by group ID and key: the `original` value, the value `written` (two, after a write whose outcome " +
+				"is not known), and the `reason`. A null value is an absent tag.",
+		},
+	})
+}
+
+func flag(description string) schema.BoolAttribute {
+	return schema.BoolAttribute{Optional: true, Computed: true, Default: booldefault.StaticBool(false), MarkdownDescription: description + " Default false."}
+}
+
+func (r *tagsResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	diags := &resp.Diagnostics
+	validateTarget(ctx, req.Config, diags)
+	m := load[tagsModel](ctx, diags, req.Config.Get)
+	requireGroups(ctx, diags, m.ClusterGroups, m.GroupIDs, "security_group_ids")
+	if m.oversized() {
+		return
+	}
+	for _, fault := range m.knownPolicy(ctx).Check(m.spec().Groups.Primary) {
+		at := path.Root(fault.Argument)
+		if fault.Key != "" {
+			at = at.AtMapKey(fault.Key)
+		}
+		if fault.Field != "" {
+			at = at.AtName(fault.Field)
+		}
+		diags.AddAttributeError(at, "Invalid "+fault.Argument, sentence(fault.Err.Error()))
+	}
+}
+
+func (r *tagsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	r.preview(ctx, req, &resp.Diagnostics, (*workflow.Op).PreviewTags)
+}
+
+func (r *tagsResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	const form = "CLUSTER or CLUSTER,GROUP,... where a GROUP is primary, additional or an ID"
+	diags := &resp.Diagnostics
+	parts := importParts(diags, req.ID, form, -1)
+	if len(parts) == 1 {
+		parts = append(parts, "primary")
+	}
+	var roles, ids topology.IDs
+	for _, part := range parts[1:] {
+		if validClusterRole.test(part) == nil {
+			roles = roles.With(strings.ToLower(part))
+		} else {
+			checkImportPart(diags, form, validGroupID, part)
+			ids = ids.With(part)
+		}
+	}
+	var m tagsModel
+	startImport(ctx, &resp.State, diags, parts[0], &m)
+	m.ClusterGroups, m.GroupIDs = selectionValues(selection(stringSet(roles), stringSet(ids)))
+	m.Inherit, m.AllowAmbiguous, m.OnDestroy = types.BoolValue(false), types.BoolValue(false), types.StringValue(restore)
+	r.run(ctx, defaultTimeout, diags, func(ctx context.Context, op *workflow.Op) error {
+		anchor, err := op.Locate(ctx, m.target())
+		r.store(ctx, diags, &resp.State, &m, workflow.TagsState{Anchor: anchor})
+		return err
+	})
+}

@@ -1,0 +1,135 @@
+package provider
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
+)
+
+// The values of on_destroy.
+const (
+	restore = "restore"
+	keep    = "keep"
+)
+
+var (
+	tagsType  = types.MapType{ElemType: types.StringType}
+	entryType = types.ObjectType{AttrTypes: map[string]attr.Type{
+		"original": types.StringType, "written": types.ListType{ElemType: types.StringType}, "reason": types.StringType,
+	}}
+)
+
+type tagsModel struct {
+	resourceModel
+	ClusterGroups  types.Set    `tfsdk:"cluster_groups"`
+	GroupIDs       types.Set    `tfsdk:"security_group_ids"`
+	Inherit        types.Bool   `tfsdk:"inherit_cluster_tags"`
+	Tags           types.Map    `tfsdk:"tags"`
+	RemoveKeys     types.Set    `tfsdk:"remove_keys"`
+	Normalize      types.Map    `tfsdk:"normalize"`
+	OnDestroy      types.String `tfsdk:"on_destroy"`
+	AllowAmbiguous types.Bool   `tfsdk:"allow_ambiguous_interfaces"`
+	Effective      types.Map    `tfsdk:"effective_tags"`
+	Changed        types.Map    `tfsdk:"changed_tags"`
+}
+
+func (m *tagsModel) spec() workflow.TagsSpec {
+	policy := tagging.Policy{
+		Inherit: m.Inherit.ValueBool(), Set: textMap(m.Tags),
+		Remove: slices.Sorted(slices.Values(texts(m.RemoveKeys))), Normalize: map[string]tagging.Rule{},
+	}
+	for key, rule := range m.Normalize.Elements() {
+		if known(rule) {
+			policy.Normalize[key] = normalizeRule(rule)
+		}
+	}
+	return workflow.TagsSpec{
+		Target: m.target(), Groups: selection(m.ClusterGroups, m.GroupIDs), Policy: policy,
+		Keep: word(m.OnDestroy) == keep, AllowAmbiguous: m.AllowAmbiguous.ValueBool(),
+	}
+}
+
+func normalizeRule(object attr.Value) tagging.Rule {
+	rule := tagging.Rule{
+		Case: word(field[types.String](object, "case")), Aliases: textMap(field[types.Map](object, "aliases")),
+		Fallback: field[types.String](object, "fallback").ValueStringPointer(), FoldKey: field[types.Bool](object, "fold_key").ValueBool(),
+	}
+	if allowed := field[types.List](object, "allowed"); known(allowed) {
+		rule.Allowed = append([]string{}, texts(allowed)...)
+	}
+	return rule
+}
+
+// knownPolicy leaves out the rules that are partly unknown. Terraform validates again once they are known.
+func (m *tagsModel) knownPolicy(ctx context.Context) tagging.Policy {
+	policy, rules := m.spec().Policy, m.Normalize.Elements()
+	maps.DeleteFunc(policy.Normalize, func(key string, _ tagging.Rule) bool { return !fullyKnown(ctx, rules[key]) })
+	return policy
+}
+
+// oversized reports whether the size validators refuse the rules, whose checks take quadratic time.
+func (m *tagsModel) oversized() bool {
+	rules := m.spec().Policy.Normalize
+	return len(rules) > maxEntries || slices.ContainsFunc(slices.Collect(maps.Values(rules)), func(rule tagging.Rule) bool {
+		return len(rule.Aliases) > maxIDs || len(rule.Allowed) > maxIDs
+	})
+}
+
+func (m *tagsModel) state() workflow.TagsState {
+	state := workflow.TagsState{Anchor: m.anchor(), Ledger: tagging.Ledger{}, Effective: map[string]topology.Tags{}}
+	for id, value := range m.Effective.Elements() {
+		tags, _ := value.(types.Map)
+		state.Effective[id] = textMap(tags)
+	}
+	for id, value := range m.Changed.Elements() {
+		entries, _ := value.(types.Map)
+		state.Ledger[id] = map[string]tagging.Entry{}
+		for key, entry := range entries.Elements() {
+			state.Ledger[id][key] = tagging.Entry{
+				Original: tagValue(field[types.String](entry, "original")),
+				Written:  convert(field[types.List](entry, "written").Elements(), tagValue),
+				Reason:   tagging.Reason(field[types.String](entry, "reason").ValueString()),
+			}
+		}
+	}
+	return state
+}
+
+func (m *tagsModel) setState(state workflow.TagsState) {
+	m.setAnchor(state.Anchor)
+	effective, changed := map[string]attr.Value{}, map[string]attr.Value{}
+	for id, tags := range state.Effective {
+		effective[id] = stringMap(tags)
+	}
+	for id, entries := range state.Ledger {
+		byKey := map[string]attr.Value{}
+		for key, entry := range entries {
+			byKey[key] = types.ObjectValueMust(entryType.AttrTypes, map[string]attr.Value{
+				"original": storedValue(entry.Original),
+				"written":  types.ListValueMust(types.StringType, convert(entry.Written, storedValue)),
+				"reason":   types.StringValue(string(entry.Reason)),
+			})
+		}
+		changed[id] = types.MapValueMust(entryType, byKey)
+	}
+	m.Effective, m.Changed = types.MapValueMust(tagsType, effective), types.MapValueMust(types.MapType{ElemType: entryType}, changed)
+}
+
+func tagValue(value attr.Value) tagging.Value {
+	text, _ := value.(types.String)
+	return tagging.Value{Text: text.ValueString(), Present: known(text)}
+}
+
+func storedValue(value tagging.Value) attr.Value {
+	if !value.Present {
+		return types.StringNull()
+	}
+	return types.StringValue(value.Text)
+}

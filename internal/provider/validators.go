@@ -1,0 +1,148 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Limits on our own inputs. They are far above real use, and keep a runaway
+// expression from becoming a runaway number of calls.
+const (
+	maxIDs          = 500
+	maxEntries      = 200
+	maxWebhookPorts = 100
+	maxNameLength   = 255
+	maxRetries      = 1000
+)
+
+// check validates a string without the whitespace around it.
+type check struct {
+	what string
+	test func(text string) error
+}
+
+func (c check) Description(context.Context) string {
+	return "must be a valid " + c.what
+}
+
+func (c check) MarkdownDescription(ctx context.Context) string {
+	return c.Description(ctx)
+}
+
+func (c check) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
+	if !known(req.ConfigValue) {
+		return
+	}
+	if err := c.test(name(req.ConfigValue)); err != nil {
+		resp.Diagnostics.AddAttributeError(req.Path, "Invalid "+c.what, sentence(err.Error()))
+	}
+}
+
+// orBlank also accepts "", which modules use for "not set".
+func (c check) orBlank() check {
+	return check{c.what, func(text string) error {
+		if text == "" {
+			return nil
+		}
+		return c.test(text)
+	}}
+}
+
+func matching(what, pattern, example string) check {
+	expression := regexp.MustCompile(`^(?:` + pattern + `)$`)
+	return check{what, func(text string) error {
+		if !expression.MatchString(text) {
+			return fmt.Errorf("%.300q is not a valid %s, such as %s", text, what, example)
+		}
+		return nil
+	}}
+}
+
+// oneOf ignores letter case; read the value with word.
+func oneOf(choices ...string) check {
+	return check{"choice", func(text string) error {
+		if !slices.Contains(choices, strings.ToLower(text)) {
+			return fmt.Errorf("%.300q is not one of: %s", text, topology.NewIDs(choices...))
+		}
+		return nil
+	}}
+}
+
+func idSet(element check) []validator.Set {
+	return []validator.Set{setvalidator.SizeAtMost(maxIDs), setvalidator.ValueStringsAre(element)}
+}
+
+var (
+	validCluster = check{"cluster", func(text string) error {
+		_, err := topology.ParseClusterRef(text)
+		return err
+	}}
+	validRegion = check{"region", func(text string) error {
+		_, err := topology.ParseRegion(text)
+		return err
+	}}.orBlank()
+	validURL = check{"endpoint URL", func(text string) error {
+		if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return errors.New("an endpoint is a URL that starts with https:// or http://")
+		}
+		return nil
+	}}.orBlank()
+	validSessionLength = check{"duration", func(text string) error {
+		if d, err := time.ParseDuration(text); err != nil || d < 15*time.Minute || d > 12*time.Hour {
+			return fmt.Errorf("%q is not a duration from 15m to 12h", text)
+		}
+		return nil
+	}}.orBlank()
+	validJSON = check{"policy", func(text string) error {
+		if !json.Valid([]byte(text)) {
+			return errors.New("the policy is not valid JSON")
+		}
+		return nil
+	}}.orBlank()
+	validClaimName = check{"claim name", func(text string) error {
+		if len(text) > maxNameLength {
+			return fmt.Errorf("a claim name has at most %d bytes", maxNameLength)
+		}
+		return nil
+	}}
+
+	validGroupID     = matching("security group ID", `(?i)sg-[0-9a-f]{8,17}`, "sg-0123456789abcdef0")
+	validEndpointID  = matching("VPC endpoint ID", `(?i)vpce-[0-9a-f]{8,17}`, "vpce-0123456789abcdef0")
+	validVPCID       = matching("VPC ID", `vpc-[0-9a-f]{8,17}`, "vpc-0123456789abcdef0")
+	validService     = matching("service name", `(?i)[a-z0-9][a-z0-9._-]{0,254}`, "ecr.api or com.amazonaws.eu-west-1.ecr.api")
+	validPoolKey     = matching("pool key", `(managed|self_managed|karpenter|auto_mode|fargate|standalone)/.{1,255}`, "managed/general or self_managed/my-asg")
+	validAccount     = matching("account ID", `\d{12}`, "111122223333")
+	validRole        = matching("role ARN", `arn:aws[a-z-]*:iam::\d{12}:role/\S+`, "arn:aws:iam::111122223333:role/deploy").orBlank()
+	validPolicyARN   = matching("policy ARN", `arn:aws[a-z-]*:iam::(\d{12}|aws):policy/\S+`, "arn:aws:iam::aws:policy/ReadOnlyAccess")
+	validSessionName = matching("session name", `[\w+=,.@-]{2,64}`, "terraform").orBlank()
+	validClusterRole = oneOf("primary", "additional")
+)
+
+// someID refuses a set that is empty once its null elements are ignored.
+type someID struct{}
+
+func (someID) Description(context.Context) string {
+	return "must have at least one ID"
+}
+
+func (v someID) MarkdownDescription(ctx context.Context) string {
+	return v.Description(ctx)
+}
+
+func (someID) ValidateSet(ctx context.Context, req validator.SetRequest, resp *validator.SetResponse) {
+	if !req.ConfigValue.IsNull() && fullyKnown(ctx, req.ConfigValue) && len(names(req.ConfigValue)) == 0 {
+		resp.Diagnostics.AddAttributeError(req.Path, "No security group", "Name at least one group.")
+	}
+}

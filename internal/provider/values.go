@@ -1,0 +1,123 @@
+package provider
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// The readers below treat null and unknown alike, as absent. So validation can
+// use them on a partly known configuration, and checks the part that is known.
+
+type collection interface {
+	Elements() []attr.Value
+}
+
+// name reads a name or an ID, around which whitespace means nothing.
+func name(value types.String) string {
+	return strings.TrimSpace(value.ValueString())
+}
+
+// word reads a name in which letter case means nothing either.
+func word(value types.String) string {
+	return strings.ToLower(name(value))
+}
+
+func known(value attr.Value) bool {
+	return !value.IsNull() && !value.IsUnknown()
+}
+
+// fullyKnown reports whether nothing within the values is unknown.
+func fullyKnown(ctx context.Context, values ...attr.Value) bool {
+	for _, value := range values {
+		if raw, err := value.ToTerraformValue(ctx); err != nil || !raw.IsFullyKnown() {
+			return false
+		}
+	}
+	return true
+}
+
+func each(values collection, read func(types.String) string) []string {
+	var out []string
+	for _, element := range values.Elements() {
+		if text, ok := element.(types.String); ok && known(text) {
+			out = append(out, read(text))
+		}
+	}
+	return out
+}
+
+// texts reads users' text exactly as it is.
+func texts(values collection) []string {
+	return each(values, types.String.ValueString)
+}
+
+func names(values collection) topology.IDs {
+	return topology.NewIDs(each(values, name)...)
+}
+
+func words(values collection) topology.IDs {
+	return topology.NewIDs(each(values, word)...)
+}
+
+func textMap(values types.Map) map[string]string {
+	out := map[string]string{}
+	for key, element := range values.Elements() {
+		if text, ok := element.(types.String); ok && known(text) {
+			out[key] = text.ValueString()
+		}
+	}
+	return out
+}
+
+// field reads one attribute of an object. It is null when the object is absent.
+func field[T attr.Value](object attr.Value, name string) T {
+	parent, _ := object.(types.Object)
+	value, _ := parent.Attributes()[name].(T)
+	return value
+}
+
+func stringValues(items []string) []attr.Value {
+	values := make([]attr.Value, len(items))
+	for i, item := range items {
+		values[i] = types.StringValue(item)
+	}
+	return values
+}
+
+// stringSet and stringList are empty, not null, when items is.
+func stringSet(items topology.IDs) types.Set {
+	return types.SetValueMust(types.StringType, stringValues(items))
+}
+
+func stringList(items []string) types.List {
+	return types.ListValueMust(types.StringType, stringValues(items))
+}
+
+func stringMap(items map[string]string) types.Map {
+	values := make(map[string]attr.Value, len(items))
+	for key, item := range items {
+		values[key] = types.StringValue(item)
+	}
+	return types.MapValueMust(types.StringType, values)
+}
+
+func stringOrNull(text string) types.String {
+	if text == "" {
+		return types.StringNull()
+	}
+	return types.StringValue(text)
+}
+
+// convert maps a slice to one that is never nil, which the framework would store as null.
+func convert[In, Out any](items []In, to func(In) Out) []Out {
+	out := make([]Out, len(items))
+	for i, item := range items {
+		out[i] = to(item)
+	}
+	return out
+}

@@ -1,0 +1,200 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Target is the cluster and region arguments of a data source or resource.
+type Target struct {
+	Cluster topology.ClusterRef
+	Region  string
+}
+
+// Check refuses a region that contradicts the cluster's ARN.
+func (t Target) Check() error {
+	if t.Region != "" && t.Cluster.Region != "" && t.Region != t.Cluster.Region {
+		return fmt.Errorf("the cluster's ARN is in %s, but region is %s; leave region out, since the ARN supplies it", t.Cluster.Region, t.Region)
+	}
+	return nil
+}
+
+func (o *Op) region(ctx context.Context, target Target) (string, error) {
+	if region := cmp.Or(target.Cluster.Region, target.Region); region != "" {
+		return region, target.Check()
+	}
+	region, err := o.Session.Region(ctx)
+	if err == nil && region == "" {
+		err = topology.Problemf("No AWS region",
+			"Set region in the ekssg provider block, set AWS_REGION, or pass the cluster's ARN. Nothing is inherited from the aws provider block.")
+	}
+	return region, err
+}
+
+func (o *Op) client(ctx context.Context, target Target) (*awsapi.Client, error) {
+	region, err := o.region(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	return o.Session.Client(ctx, region)
+}
+
+// findCluster returns awsapi.ErrNoCluster only when the right account was asked.
+func findCluster(ctx context.Context, client *awsapi.Client, ref topology.ClusterRef) (topology.Cluster, error) {
+	cluster, err := client.Cluster(ctx, ref.Name)
+	account := cluster.Account
+	switch missing := errors.Is(err, awsapi.ErrNoCluster); {
+	case err != nil && !missing:
+		return cluster, fmt.Errorf("reading cluster %s: %w", ref.Name, err)
+	case ref.ARN == "" || ref.ARN == cluster.ARN:
+		return cluster, err
+	case missing:
+		if account, err = client.Account(ctx); err != nil {
+			return cluster, fmt.Errorf("checking whose cluster %s is missing: %w", ref.Name, err)
+		}
+		if account == ref.Account {
+			return cluster, awsapi.ErrNoCluster
+		}
+	case account == ref.Account:
+		return cluster, topology.Problemf("Another cluster has that name", "Asked for %s, but found %s. Correct the ARN.", ref.ARN, cluster.ARN)
+	}
+	return topology.Cluster{}, topology.Problemf("Wrong AWS account",
+		"Cluster %s is in account %s, but the provider's credentials are for account %s. Use credentials or assume_role for %s.",
+		ref.ARN, ref.Account, account, ref.Account)
+}
+
+var errNotReady = errors.New("the cluster is still being created")
+
+// usable says why a cluster cannot be worked on, if it cannot.
+func usable(cluster topology.Cluster, needPrimary bool) error {
+	switch {
+	case cluster.Connector:
+		return topology.Problemf("The cluster has no security groups",
+			"%s is registered through the EKS Connector. It runs outside EKS, so it has no VPC and no primary group.", cluster.Name)
+	case cluster.PrimaryID != "":
+		return nil
+	case cluster.Status == "CREATING" || cluster.Status == "PENDING":
+		return errNotReady
+	case needPrimary || cluster.VPCID == "":
+		return topology.Problemf("The cluster has no primary security group",
+			"EKS reports none for %s, whose status is %s. A cluster that failed to create, or is being deleted, has to be recreated.", cluster.Name, cluster.Status)
+	}
+	return nil
+}
+
+// open finds a cluster that can be worked on, waiting while EKS creates it.
+func (o *Op) open(ctx context.Context, target Target, needPrimary bool) (*awsapi.Client, topology.Cluster, error) {
+	var cluster topology.Cluster
+	client, err := o.client(ctx, target)
+	if err != nil {
+		return nil, cluster, err
+	}
+	err = awsapi.Await(ctx, "EKS to give cluster "+target.Cluster.Name+" its primary group", func() (bool, error) {
+		var err error
+		if cluster, err = findCluster(ctx, client, target.Cluster); err == nil {
+			err = usable(cluster, needPrimary)
+		}
+		if errors.Is(err, errNotReady) {
+			return false, nil
+		}
+		return true, err
+	})
+	if errors.Is(err, awsapi.ErrNoCluster) {
+		err = notFound(ctx, client, target.Cluster)
+	}
+	return client, cluster, err
+}
+
+// peek is open for a preview: it neither waits nor explains.
+func (o *Op) peek(ctx context.Context, target Target, needPrimary bool) (*awsapi.Client, topology.Cluster, error) {
+	client, err := o.client(ctx, target)
+	if err != nil {
+		return nil, topology.Cluster{}, err
+	}
+	cluster, err := findCluster(ctx, client, target.Cluster)
+	if err == nil {
+		err = usable(cluster, needPrimary)
+	}
+	return client, cluster, err
+}
+
+// revisit is a refresh's look at the cluster that a resource was applied to.
+type revisit struct {
+	client  *awsapi.Client
+	cluster topology.Cluster
+	gone    bool
+	// obstacle, when set, is the one pending change: nothing else can be worked out.
+	obstacle string
+}
+
+func (o *Op) revisit(ctx context.Context, target Target, anchor Anchor, needPrimary bool) (revisit, error) {
+	client, err := o.Session.Client(ctx, anchor.Region)
+	if err != nil {
+		return revisit{}, err
+	}
+	visit := revisit{client: client, cluster: topology.Cluster{Account: anchor.Account, Region: anchor.Region}}
+	region, err := o.region(ctx, target)
+	switch {
+	case err != nil:
+		return visit, err
+	case region != anchor.Region:
+		visit.obstacle = fmt.Sprintf("move from %s to %s", anchor.Region, region)
+		return visit, nil
+	case anchor.ClusterARN == "":
+		return visit, anchor.checkAccount(ctx, client)
+	}
+	ref, err := topology.ParseClusterRef(anchor.ClusterARN)
+	if err != nil {
+		return visit, err
+	}
+	if visit.cluster, err = findCluster(ctx, client, ref); errors.Is(err, awsapi.ErrNoCluster) {
+		visit.gone, visit.obstacle = true, "cluster "+ref.Name+" is gone; apply once it is back, or destroy to undo what is left"
+		return visit, nil
+	}
+	if why := usable(visit.cluster, needPrimary); err == nil && why != nil {
+		visit.obstacle = why.Error()
+	}
+	return visit, err
+}
+
+// notFound explains a missing cluster with whatever the credentials may see.
+func notFound(ctx context.Context, client *awsapi.Client, ref topology.ClusterRef) error {
+	detail := fmt.Sprintf("There is no EKS cluster %q in %s", ref.Name, client.Region)
+	if account, err := client.Account(ctx); err == nil {
+		detail += ", account " + account
+	}
+	detail += "."
+	if names, err := client.ClusterNames(ctx); err == nil {
+		if near := nearest(ref.Name, names); near != "" {
+			detail += fmt.Sprintf(" Did you mean %q?", near)
+		}
+	}
+	if ref.ARN == "" {
+		detail += " If this configuration creates the cluster, pass its ARN instead of its name: Terraform then waits until it exists."
+	}
+	return &topology.Problem{Title: "Cluster not found", Detail: detail}
+}
+
+func nearest(name string, names topology.IDs) string {
+	best, bestDistance := "", max(2, len(name)/3)+1
+	for _, candidate := range names {
+		if d := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), nil); d < bestDistance {
+			best, bestDistance = candidate, d
+		}
+	}
+	return best
+}
+
+// Locate finds the cluster that an import names.
+func (o *Op) Locate(ctx context.Context, target Target) (Anchor, error) {
+	_, cluster, err := o.open(ctx, target, false)
+	return anchorOf(cluster), err
+}

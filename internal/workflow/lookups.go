@@ -1,0 +1,132 @@
+package workflow
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Lookup is some of a cluster's own groups with their rules.
+type Lookup struct {
+	Cluster topology.Cluster
+	Groups  topology.Groups
+	Rules   map[string][]topology.Rule
+	// MissingIDs are listed by EKS and absent from EC2.
+	MissingIDs topology.IDs
+}
+
+// LookUp reads the selected groups of a cluster.
+func (o *Op) LookUp(ctx context.Context, target Target, selection topology.Selection) (Lookup, error) {
+	client, cluster, err := o.open(ctx, target, selection.Primary)
+	if err != nil {
+		return Lookup{}, err
+	}
+	lookup, ids := Lookup{Cluster: cluster}, selection.Resolve(cluster)
+	patience := settleTime
+	if cluster.Status == "CREATING" {
+		patience = appearTime
+	}
+	var rules []topology.Rule
+	err = awsapi.Linger(ctx, patience, func() (bool, error) {
+		err := awsapi.Together(ctx,
+			func(ctx context.Context) (err error) {
+				lookup.Groups, err = client.Groups(ctx, awsapi.ByGroup(ids...))
+				return err
+			},
+			func(ctx context.Context) (err error) {
+				rules, err = client.Rules(ctx, awsapi.ByGroup(ids...))
+				return err
+			})
+		lookup.MissingIDs = ids.Without(topology.Keys(lookup.Groups))
+		return len(lookup.MissingIDs) == 0, err
+	})
+	switch {
+	case err != nil:
+		return lookup, fmt.Errorf("reading the groups of cluster %s: %w", cluster.Name, err)
+	case selection.Primary && lookup.MissingIDs.Has(cluster.PrimaryID):
+		return lookup, primaryDeleted(cluster)
+	case len(lookup.MissingIDs) > 0:
+		o.warn(additionalDeleted(cluster, lookup.MissingIDs))
+	}
+	lookup.Rules = rulesByGroup(topology.Keys(lookup.Groups), rules)
+	for id, group := range lookup.Groups {
+		if group.ARN == "" {
+			prefix, _, _ := strings.Cut(cluster.ARN, ":eks:")
+			group.ARN = fmt.Sprintf("%s:ec2:%s:%s:security-group/%s", prefix, cluster.Region, group.OwnerID, id)
+			lookup.Groups[id] = group
+		}
+	}
+	return lookup, nil
+}
+
+// readGroups returns those of the groups that exist, doubting for a moment that any does not.
+func readGroups(ctx context.Context, client *awsapi.Client, ids topology.IDs) (groups topology.Groups, err error) {
+	err = awsapi.Linger(ctx, settleTime, func() (done bool, err error) {
+		groups, err = client.Groups(ctx, awsapi.ByGroup(ids...))
+		return len(groups) == len(ids), err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", ids.Brief(), err)
+	}
+	return groups, nil
+}
+
+func rulesByGroup(ids topology.IDs, rules []topology.Rule) map[string][]topology.Rule {
+	byGroup := make(map[string][]topology.Rule, len(ids))
+	for _, id := range ids {
+		byGroup[id] = nil
+	}
+	for _, rule := range rules {
+		byGroup[rule.GroupID] = append(byGroup[rule.GroupID], rule)
+	}
+	return byGroup
+}
+
+func primaryDeleted(cluster topology.Cluster) *topology.Problem {
+	return topology.Problemf("The primary security group is gone",
+		"EKS names %s as the primary group of %s, but EC2 has no such group. AWS's remedy is to recreate the cluster.", cluster.PrimaryID, cluster.Name)
+}
+
+func additionalDeleted(cluster topology.Cluster, ids topology.IDs) *topology.Problem {
+	return topology.Problemf("An additional security group is gone",
+		"Cluster %s lists %s, which EC2 does not have. Take it out of vpc_config.security_group_ids: cluster updates can fail until then.", cluster.Name, ids)
+}
+
+// Pools reads a cluster's pools.
+func (o *Op) Pools(ctx context.Context, target Target) (topology.Cluster, []topology.Pool, error) {
+	client, cluster, err := o.open(ctx, target, false)
+	if err != nil {
+		return cluster, nil, err
+	}
+	compute, err := client.Compute(ctx, cluster, awsapi.ComputeScope{Fargate: true, Reasons: true})
+	if err == nil && len(compute.FargateProfiles) > 0 {
+		err = awsapi.Together(ctx,
+			func(ctx context.Context) (err error) {
+				compute.Interfaces, err = client.FargateInterfaces(ctx, compute.FargateProfiles)
+				return err
+			},
+			func(ctx context.Context) error {
+				tagged, err := client.Groups(ctx, awsapi.ByTagKey(topology.ClusterKey(cluster.Name)))
+				compute.ClusterTagged = topology.Keys(tagged)
+				return err
+			})
+	}
+	if err != nil {
+		return cluster, nil, fmt.Errorf("reading the nodes of cluster %s: %w", cluster.Name, err)
+	}
+	pools := nodes.Pools(cluster, compute)
+	if len(pools) == 0 {
+		o.WarnNoPools(cluster)
+	}
+	return cluster, pools, nil
+}
+
+// WarnNoPools warns that there was nothing to look at, most often because it was read too early.
+func (o *Op) WarnNoPools(cluster topology.Cluster) {
+	o.warn(topology.Problemf("No node pool found",
+		"Cluster %s has no nodes, node groups or Fargate profiles. Its ARN is known before they exist, so if this configuration creates them, add depends_on.", cluster.Name))
+}
