@@ -1,0 +1,48 @@
+//go:build unix
+
+// Command meter stands in for a provider, runs the real one, and records what that process used.
+//
+// Installed as terraform-provider-TYPE_vVERSION, it runs $METER_TYPE and appends
+// "TYPE PEAK_BYTES CPU_NANOSECONDS" to the file $METER_LOG.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+)
+
+func main() {
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(filepath.Base(os.Args[0]), "terraform-provider-"), "_")
+	cmd := exec.Command(os.Getenv("METER_" + kind))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	if !ok {
+		return errors.New("this system reports no resource usage")
+	}
+	peak := usage.Maxrss
+	if runtime.GOOS != "darwin" {
+		peak *= 1024
+	}
+	file, err := os.OpenFile(os.Getenv("METER_LOG"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, kind, peak, int64(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()))
+	return errors.Join(err, file.Close())
+}
