@@ -52,9 +52,9 @@ type Client struct {
 	modifyInterface     call[ec2.ModifyNetworkInterfaceAttributeInput, ec2.ModifyNetworkInterfaceAttributeOutput]
 }
 
-func bind[In, Out, Options any](redactor *strings.Replacer, action string, method func(context.Context, *In, ...func(*Options)) (*Out, error)) call[In, Out] {
+func bind[In, Out, Options any](redactor *strings.Replacer, action string, method func(context.Context, *In, ...func(*Options)) (*Out, error), options ...func(*Options)) call[In, Out] {
 	return func(ctx context.Context, in *In) (*Out, error) {
-		out, err := method(ctx, in)
+		out, err := method(ctx, in, options...)
 		if err != nil {
 			return nil, newError(action, err, redactor)
 		}
@@ -105,8 +105,8 @@ func newClient(cfg aws.Config, s Settings) *Client {
 
 		describeGroups:      bind(r, "ec2:DescribeSecurityGroups", e.DescribeSecurityGroups),
 		describeRules:       bind(r, "ec2:DescribeSecurityGroupRules", e.DescribeSecurityGroupRules),
-		describeInstances:   bind(r, "ec2:DescribeInstances", e.DescribeInstances),
-		describeInterfaces:  bind(r, "ec2:DescribeNetworkInterfaces", e.DescribeNetworkInterfaces),
+		describeInstances:   bind(r, "ec2:DescribeInstances", e.DescribeInstances, keeping(instancesReply)),
+		describeInterfaces:  bind(r, "ec2:DescribeNetworkInterfaces", e.DescribeNetworkInterfaces, keeping(interfacesReply)),
 		describeVersions:    bind(r, "ec2:DescribeLaunchTemplateVersions", e.DescribeLaunchTemplateVersions),
 		describeEndpoints:   bind(r, "ec2:DescribeVpcEndpoints", e.DescribeVpcEndpoints),
 		describeSubnets:     bind(r, "ec2:DescribeSubnets", e.DescribeSubnets),

@@ -53,6 +53,13 @@ func (c *Client) instances(ctx context.Context, keep func(topology.Instance) boo
 	return inOrder(instances, func(i topology.Instance) string { return i.ID }), err
 }
 
+// instancesReply lists every field that instanceFrom reads. No other is decoded.
+var instancesReply = element("", "nextToken", itemSet("reservationSet", "",
+	itemSet("instancesSet", "instanceId instanceType", itemSet("tagSet", "key value"),
+		itemSet("networkInterfaceSet", "networkInterfaceId subnetId privateIpAddress interfaceType description",
+			itemSet("groupSet", "groupId groupName"), itemSet("ipv6AddressesSet", "ipv6Address"),
+			element("attachment", "networkCardIndex deviceIndex")))))
+
 func instanceFrom(found *ec2types.Instance) topology.Instance {
 	tags := tagsFrom(found.Tags)
 	instance := topology.Instance{

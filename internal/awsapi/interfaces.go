@@ -38,6 +38,12 @@ func (c *Client) Interfaces(ctx context.Context, filter Filter) ([]topology.Inte
 	return inOrder(interfaces, func(n topology.Interface) string { return n.ID }), err
 }
 
+// interfacesReply lists every field that interfaceFrom reads. No other is decoded.
+var interfacesReply = element("", "nextToken",
+	itemSet("networkInterfaceSet", "networkInterfaceId subnetId status privateIpAddress interfaceType description",
+		itemSet("groupSet", "groupId"), itemSet("ipv6AddressesSet", "ipv6Address"), itemSet("tagSet", "key value"),
+		element("attachment", "instanceId networkCardIndex deviceIndex")))
+
 func interfaceFrom(n ec2types.NetworkInterface) topology.Interface {
 	iface := topology.Interface{
 		ID: aws.ToString(n.NetworkInterfaceId), SubnetID: aws.ToString(n.SubnetId), GroupIDs: groupIDsFrom(n.Groups),
