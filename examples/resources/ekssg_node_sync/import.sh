@@ -1,0 +1,2 @@
+# The cluster's name or ARN.
+terraform import ekssg_node_sync.this shop
