@@ -3,8 +3,10 @@ package awsapi
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,19 +58,24 @@ func (s Settings) applyCredentials(o *config.LoadOptions) {
 	o.SharedConfigProfile = s.Profile
 	o.SharedConfigFiles = expandPaths(s.ConfigFiles)
 	o.SharedCredentialsFiles = expandPaths(s.CredentialFiles)
-	if s.AccessKey != "" {
+	switch {
+	case s.WebIdentity != nil:
+		// The token is the only credential, and the SDK's own search would fail on a token file without AWS_ROLE_ARN.
+		o.Credentials = aws.AnonymousCredentials{}
+	case s.AccessKey != "":
 		o.Credentials = credentials.NewStaticCredentialsProvider(s.AccessKey, s.SecretKey, s.Token)
 	}
 	o.EC2IMDSClientEnableState = choose(s.SkipIMDS, imds.ClientDisabled, imds.ClientEnabled)
-	// A profile's role_arn is assumed with a client of the SDK's making, which must use our endpoint too.
+	// A profile's role_arn is assumed with a client of the SDK's making, which must use our endpoint and retries too.
+	retries := func(o *sts.Options) { o.Retryer = newRetryer(o.RetryMode, o.RetryMaxAttempts)() }
 	o.AssumeRoleCredentialOptions = func(role *stscreds.AssumeRoleOptions) {
 		if client, ok := role.Client.(*sts.Client); ok {
-			role.Client = sts.New(client.Options(), s.stsOptions)
+			role.Client = sts.New(client.Options(), s.stsOptions, retries)
 		}
 	}
 	o.WebIdentityRoleCredentialOptions = func(role *stscreds.WebIdentityRoleOptions) {
 		if client, ok := role.Client.(*sts.Client); ok {
-			role.Client = sts.New(client.Options(), s.stsOptions)
+			role.Client = sts.New(client.Options(), s.stsOptions, retries)
 		}
 	}
 }
@@ -76,7 +83,9 @@ func (s Settings) applyCredentials(o *config.LoadOptions) {
 func (s Settings) applyTransport(o *config.LoadOptions, bundle []byte) {
 	o.HTTPClient = awshttp.NewBuildableClient().
 		WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout }).
-		WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = replyTimeout })
+		WithTransportOptions(func(t *http.Transport) {
+			t.ResponseHeaderTimeout, t.OnProxyConnectResponse = replyTimeout, checkTunnel
+		})
 	if bundle != nil {
 		o.CustomCABundle = bytes.NewReader(bundle)
 	}
@@ -88,6 +97,14 @@ func (s Settings) applyTransport(o *config.LoadOptions, bundle []byte) {
 	}
 	o.Logger = logging.Nop{}
 	o.APIOptions = []func(*middleware.Stack) error{awsmiddleware.AddUserAgentKeyValue("terraform-provider-ekssg", s.Version)}
+}
+
+// checkTunnel makes a proxy's refusal a failure to connect. net/http reports it as bare text, which would be retried for minutes.
+func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, answer *http.Response) error {
+	if answer.StatusCode == http.StatusOK {
+		return nil
+	}
+	return &net.OpError{Op: "proxyconnect", Net: "tcp", Err: errors.New("the proxy answered " + answer.Status)}
 }
 
 // choose maps an optional flag to one of the SDK's three-state options, whose zero is "not set".

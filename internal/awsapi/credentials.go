@@ -1,6 +1,7 @@
 package awsapi
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	ststypes "github.com/aws/aws-sdk-go-v2/service/sts/types"
+	"github.com/aws/smithy-go"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -51,13 +53,13 @@ func (s Settings) authenticate(ctx context.Context, region string) (aws.Config, 
 		if err != nil {
 			return cfg, err
 		}
-		cfg.Credentials = aws.NewCredentialsCache(provider)
+		cfg.Credentials = cached(provider)
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
 		return cfg, s.credentialsError(ctx, err)
 	}
 	for _, role := range s.Roles {
-		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg, s.stsOptions), role.ARN, role.apply))
+		cfg.Credentials = cached(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg, s.stsOptions), role.ARN, role.apply))
 		if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
 			return cfg, fmt.Errorf("assuming role %s: %w", role.ARN, newError("sts:AssumeRole", err, s.redactor()))
 		}
@@ -65,11 +67,20 @@ func (s Settings) authenticate(ctx context.Context, region string) (aws.Config, 
 	return cfg, nil
 }
 
+// cached renews a role's credentials a minute early, so that none expire on their way to AWS during a long run.
+func cached(provider aws.CredentialsProvider) aws.CredentialsProvider {
+	return aws.NewCredentialsCache(provider, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
+}
+
 func (s Settings) credentialsError(ctx context.Context, err error) error {
-	var process *processcreds.ProviderError
+	var (
+		problem   *topology.Problem
+		process   *processcreds.ProviderError
+		operation *smithy.OperationError
+	)
 	switch {
-	case s.WebIdentity != nil:
-		return fmt.Errorf("assuming a role with a web identity: %w", newError("sts:AssumeRoleWithWebIdentity", err, s.redactor()))
+	case errors.As(err, &problem):
+		return problem
 	case ctx.Err() != nil:
 		return fmt.Errorf("fetching AWS credentials: %w", ctx.Err())
 	case errors.As(err, &process):
@@ -79,6 +90,8 @@ func (s Settings) credentialsError(ctx context.Context, err error) error {
 		return topology.Problemf("No AWS credentials",
 			"None were found in the ekssg provider block, the environment, the shared files or instance metadata. "+
 				"Set profile or AWS_PROFILE, for example; nothing is inherited from the aws provider block.")
+	case errors.As(err, &operation) && operation.ServiceID == sts.ServiceID:
+		return fmt.Errorf("assuming the role of the profile or web identity: %w", newError("sts:"+operation.OperationName, err, s.redactor()))
 	}
 	return topology.Problemf("No AWS credentials", "%s.", tidy(err.Error(), s.redactor()))
 }
@@ -107,6 +120,17 @@ func (t identityToken) GetIdentityToken() ([]byte, error) {
 	return []byte(t), nil
 }
 
+// identityTokenFile is read at each renewal, since whoever issues the token rotates it.
+type identityTokenFile string
+
+func (f identityTokenFile) GetIdentityToken() ([]byte, error) {
+	token, err := os.ReadFile(string(f))
+	if err != nil {
+		return nil, topology.Problemf("Cannot read the web identity token", "%v. Check web_identity_token_file or AWS_WEB_IDENTITY_TOKEN_FILE.", err)
+	}
+	return bytes.TrimSpace(token), nil
+}
+
 func (w WebIdentity) provider(client *sts.Client) (aws.CredentialsProvider, error) {
 	arn := cmp.Or(w.ARN, os.Getenv("AWS_ROLE_ARN"))
 	file := cmp.Or(w.TokenFile, os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"))
@@ -116,7 +140,7 @@ func (w WebIdentity) provider(client *sts.Client) (aws.CredentialsProvider, erro
 	}
 	var token stscreds.IdentityTokenRetriever = identityToken(w.Token)
 	if w.Token == "" {
-		token = stscreds.IdentityTokenFile(expandPath(file))
+		token = identityTokenFile(expandPath(file))
 	}
 	return stscreds.NewWebIdentityRoleProvider(client, arn, token, func(o *stscreds.WebIdentityRoleOptions) {
 		o.RoleSessionName, o.Duration = cmp.Or(w.Name, os.Getenv("AWS_ROLE_SESSION_NAME")), w.Duration

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
@@ -49,6 +50,13 @@ func newError(action string, err error, redactor *strings.Replacer) *Error {
 	} else if errors.As(err, &transport) {
 		e.Message = transport.Error()
 	}
+	status := 0
+	if errors.As(err, &response) {
+		status = response.HTTPStatusCode()
+	}
+	if e.Code == "UnknownError" {
+		e.Code, e.Message = "", fmt.Sprintf("HTTP %d without an AWS error, as from a proxy or a wrong endpoint", status)
+	}
 	e.Message = tidy(e.Message, redactor)
 	switch {
 	case unreachable(err):
@@ -61,10 +69,10 @@ func newError(action string, err error, redactor *strings.Replacer) *Error {
 		e.Class = Denied
 	case slices.Contains([]string{
 		"AuthFailure", "InvalidClientTokenId", "UnrecognizedClientException", "SignatureDoesNotMatch",
-		"InvalidSignatureException", "ExpiredToken", "ExpiredTokenException", "RequestExpired",
+		"InvalidSignatureException", "ExpiredToken", "ExpiredTokenException", "RequestExpired", codeBadIdentityToken,
 	}, e.Code):
 		e.Class = BadCredentials
-	case errors.As(err, &response) && response.HTTPStatusCode() >= http.StatusBadRequest && response.HTTPStatusCode() < http.StatusInternalServerError:
+	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:
 		e.Class = Refused
 	}
 	return e
@@ -93,6 +101,9 @@ func (e *Error) Error() string {
 
 // Advice is the user's next step, or empty when the message says it all.
 func (e *Error) Advice() string {
+	if _, throttled := retry.DefaultThrottleErrorCodes[e.Code]; throttled {
+		return "AWS is throttling this account. Run it again, or raise max_retries."
+	}
 	switch e.Class {
 	case Denied:
 		return fmt.Sprintf("Allow %s for the provider's credentials.", e.Action)
@@ -125,6 +136,8 @@ func HasClass(err error, classes ...Class) bool {
 func NotApplied(err error) bool {
 	return HasClass(err, Refused, Denied, BadCredentials)
 }
+
+const codeBadIdentityToken = "InvalidIdentityToken"
 
 // EC2's error codes that callers act on.
 const (

@@ -5,19 +5,21 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
 )
 
 const (
 	// defaultAttempts is one try and the 25 retries of hashicorp/aws.
 	defaultAttempts = 26
-	// dialAttempts is low because a wrong URL or a missing route does not heal.
-	dialAttempts = 3
-	maxBackoff   = 10 * time.Second
+	// fewAttempts is for what seldom heals: a wrong URL, a missing route, a bad token.
+	fewAttempts = 3
+	maxBackoff  = 10 * time.Second
 )
 
 func newRetryer(mode aws.RetryMode, attempts int) func() aws.Retryer {
@@ -29,21 +31,23 @@ func newRetryer(mode aws.RetryMode, attempts int) func() aws.Retryer {
 	}
 	return func() aws.Retryer {
 		if mode == aws.RetryModeAdaptive {
-			return impatientDialer{retry.NewAdaptiveMode(func(o *retry.AdaptiveModeOptions) {
+			return impatient{retry.NewAdaptiveMode(func(o *retry.AdaptiveModeOptions) {
 				o.StandardOptions = append(o.StandardOptions, standard)
 			})}
 		}
-		return impatientDialer{retry.NewStandard(standard)}
+		return impatient{retry.NewStandard(standard)}
 	}
 }
 
-// impatientDialer gives up early on a server that cannot be connected to.
-type impatientDialer struct {
+// impatient gives up early on a server that cannot be connected to, and on a
+// rejected web identity token, which the SDK retries as if it were throttling.
+type impatient struct {
 	aws.RetryerV2
 }
 
-func (r impatientDialer) RetryDelay(attempt int, err error) (time.Duration, error) {
-	if attempt >= dialAttempts && unreachable(err) {
+func (r impatient) RetryDelay(attempt int, err error) (time.Duration, error) {
+	var api smithy.APIError
+	if attempt >= fewAttempts && (unreachable(err) || errors.As(err, &api) && api.ErrorCode() == codeBadIdentityToken) {
 		return 0, err
 	}
 	return r.RetryerV2.RetryDelay(attempt, err)
@@ -53,5 +57,6 @@ func (r impatientDialer) RetryDelay(attempt int, err error) (time.Duration, erro
 func unreachable(err error) bool {
 	var op *net.OpError
 	var certificate *tls.CertificateVerificationError
-	return errors.As(err, &op) && (op.Op == "dial" || op.Op == "proxyconnect") || errors.As(err, &certificate)
+	return errors.As(err, &op) && (op.Op == "dial" || op.Op == "proxyconnect") ||
+		errors.As(err, &certificate) || errors.Is(err, http.ErrSchemeMismatch)
 }

@@ -5,7 +5,6 @@ package awsapi
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -36,13 +35,14 @@ type Endpoints struct {
 // and connections, and nothing that was read with them.
 type Session struct {
 	settings Settings
-	mu       sync.Mutex
-	clients  map[string]*Client
+	// turn guards clients. It is held across calls to STS, so waiting for it must end with the waiter's timeout.
+	turn    chan struct{}
+	clients map[string]*Client
 }
 
 // NewSession makes no call and reads no file.
 func NewSession(settings Settings) *Session {
-	return &Session{settings: settings, clients: map[string]*Client{}}
+	return &Session{settings: settings, turn: make(chan struct{}, 1), clients: map[string]*Client{}}
 }
 
 // Region returns the provider's own region, which is empty when it has none.
@@ -56,8 +56,12 @@ func (s *Session) Region(ctx context.Context) (string, error) {
 
 // Client returns the client for a region, with credentials that have passed the account guards.
 func (s *Session) Client(ctx context.Context, region string) (*Client, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, fmt.Errorf("fetching AWS credentials: %w", ctx.Err())
+	}
 	if client := s.clients[region]; client != nil {
 		return client, nil
 	}

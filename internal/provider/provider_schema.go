@@ -57,15 +57,15 @@ func (p *ekssg) Schema(_ context.Context, _ provider.SchemaRequest, resp *provid
 			"use_fips_endpoint":       schema.BoolAttribute{Optional: true, MarkdownDescription: "Use FIPS endpoints, for services without a custom endpoint."},
 			"use_dualstack_endpoint":  schema.BoolAttribute{Optional: true, MarkdownDescription: "Use dual-stack endpoints, for services without a custom endpoint."},
 			"custom_ca_bundle":        setting("PEM file of the certificate authorities to trust. Otherwise `AWS_CA_BUNDLE`."),
-			"skip_metadata_api_check": schema.BoolAttribute{Optional: true, MarkdownDescription: "Never ask EC2 instance metadata for credentials."},
+			"skip_metadata_api_check": schema.BoolAttribute{Optional: true, MarkdownDescription: "`true` never asks EC2 instance metadata for credentials; `false` may. Otherwise `AWS_EC2_METADATA_DISABLED`."},
 		},
 		Blocks: map[string]schema.Block{
 			"assume_role": schema.ListNestedBlock{
 				MarkdownDescription: "A role to assume. Several blocks are assumed in order, each with the credentials of the one before.",
 				NestedObject: roleBlock(map[string]schema.Attribute{
 					"role_arn":            setting("The role. A lone block without one is ignored, with a warning.", validRole),
-					"external_id":         setting("External ID that the role's trust policy asks for."),
-					"source_identity":     setting("Source identity of the session."),
+					"external_id":         setting("External ID that the role's trust policy asks for.", validExternalID),
+					"source_identity":     setting("Source identity of the session.", validIdentity),
 					"tags":                schema.MapAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Session tags."},
 					"transitive_tag_keys": settingSet("Session tags that pass on to later roles."),
 				}),

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -65,7 +66,7 @@ func (m providerModel) settings(diags *diag.Diagnostics) awsapi.Settings {
 	s := awsapi.Settings{
 		Region: word(m.Region), Profile: name(m.Profile),
 		AccessKey: name(m.AccessKey), SecretKey: name(m.SecretKey), Token: name(m.Token),
-		ConfigFiles: texts(m.ConfigFiles), CredentialFiles: texts(m.CredentialFiles),
+		ConfigFiles: files(m.ConfigFiles), CredentialFiles: files(m.CredentialFiles),
 		AllowedAccounts: names(m.AllowedAccounts), ForbiddenAccounts: names(m.ForbiddenAccounts),
 		MaxRetries: m.MaxRetries, RetryMode: word(m.RetryMode),
 		FIPS: m.FIPS, DualStack: m.DualStack, SkipIMDS: m.SkipIMDS, CABundle: name(m.CABundle),
@@ -97,6 +98,11 @@ func (m providerModel) settings(diags *diag.Diagnostics) awsapi.Settings {
 		}
 	}
 	return s
+}
+
+// files keeps the order, in which a later file wins, and drops blanks, which would hide the default file.
+func files(list types.List) []string {
+	return slices.DeleteFunc(each(list, name), func(file string) bool { return file == "" })
 }
 
 func (m roleSessionModel) session() awsapi.RoleSession {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -64,7 +65,7 @@ func matching(what, pattern, example string) check {
 	expression := regexp.MustCompile(`^(?:` + pattern + `)$`)
 	return check{what, func(text string) error {
 		if !expression.MatchString(text) {
-			return fmt.Errorf("%.300q is not a valid %s, such as %s", text, what, example)
+			return fmt.Errorf("%.200q is not a valid %s, such as %s", text, what, example)
 		}
 		return nil
 	}}
@@ -74,7 +75,7 @@ func matching(what, pattern, example string) check {
 func oneOf(choices ...string) check {
 	return check{"choice", func(text string) error {
 		if !slices.Contains(choices, strings.ToLower(text)) {
-			return fmt.Errorf("%.300q is not one of: %s", text, topology.NewIDs(choices...))
+			return fmt.Errorf("%.200q is not one of: %s", text, topology.NewIDs(choices...))
 		}
 		return nil
 	}}
@@ -101,13 +102,20 @@ var (
 	}}.orBlank()
 	validSessionLength = check{"duration", func(text string) error {
 		if d, err := time.ParseDuration(text); err != nil || d < 15*time.Minute || d > 12*time.Hour {
-			return fmt.Errorf("%q is not a duration from 15m to 12h", text)
+			return fmt.Errorf("%.200q is not a duration from 15m to 12h", text)
 		}
 		return nil
 	}}.orBlank()
 	validJSON = check{"policy", func(text string) error {
 		if !json.Valid([]byte(text)) {
 			return errors.New("the policy is not valid JSON")
+		}
+		return nil
+	}}.orBlank()
+	// An external ID is often kept secret, so the message does not quote it.
+	validExternalID = check{"external ID", func(text string) error {
+		if len(text) < 2 || len(text) > 1224 || strings.ContainsFunc(text, unicode.IsSpace) {
+			return errors.New("an external ID has 2 to 1224 characters and no spaces")
 		}
 		return nil
 	}}.orBlank()
@@ -122,11 +130,12 @@ var (
 	validEndpointID  = matching("VPC endpoint ID", `(?i)vpce-[0-9a-f]{8,17}`, "vpce-0123456789abcdef0")
 	validVPCID       = matching("VPC ID", `vpc-[0-9a-f]{8,17}`, "vpc-0123456789abcdef0")
 	validService     = matching("service name", `(?i)[a-z0-9][a-z0-9._-]{0,254}`, "ecr.api or com.amazonaws.eu-west-1.ecr.api")
-	validPoolKey     = matching("pool key", `(managed|self_managed|karpenter|auto_mode|fargate|standalone)/.{1,255}`, "managed/general or self_managed/my-asg")
+	validPoolKey     = matching("pool key", `(?i:managed|self_managed|karpenter|auto_mode|fargate|standalone)/.{1,255}`, "managed/general or self_managed/my-asg")
 	validAccount     = matching("account ID", `\d{12}`, "111122223333")
-	validRole        = matching("role ARN", `arn:aws[a-z-]*:iam::\d{12}:role/\S+`, "arn:aws:iam::111122223333:role/deploy").orBlank()
-	validPolicyARN   = matching("policy ARN", `arn:aws[a-z-]*:iam::(\d{12}|aws):policy/\S+`, "arn:aws:iam::aws:policy/ReadOnlyAccess")
+	validRole        = matching("role ARN", `arn:aws[a-z-]*:iam::\d{12}:role/\S{1,576}`, "arn:aws:iam::111122223333:role/deploy").orBlank()
+	validPolicyARN   = matching("policy ARN", `arn:aws[a-z-]*:iam::(\d{12}|aws):policy/\S{1,640}`, "arn:aws:iam::aws:policy/ReadOnlyAccess")
 	validSessionName = matching("session name", `[\w+=,.@-]{2,64}`, "terraform").orBlank()
+	validIdentity    = matching("source identity", `[\w+=,.@-]{2,64}`, "jane@example.com").orBlank()
 	validClusterRole = oneOf("primary", "additional")
 )
 

@@ -71,9 +71,9 @@ func ParseClusterRef(s string) (ClusterRef, error) {
 	}
 	switch {
 	case strings.HasPrefix(s, "arn:"):
-		return ClusterRef{}, fmt.Errorf("%q is not the ARN of an EKS cluster, which reads arn:aws:eks:REGION:ACCOUNT:cluster/NAME", s)
+		return ClusterRef{}, fmt.Errorf("%.200q is not the ARN of an EKS cluster, which reads arn:aws:eks:REGION:ACCOUNT:cluster/NAME", s)
 	case !clusterName.MatchString(s):
-		return ClusterRef{}, fmt.Errorf("%q is not a cluster name: use 1 to 100 letters, digits, hyphens and underscores, starting with a letter or digit, or pass the cluster's ARN", s)
+		return ClusterRef{}, fmt.Errorf("%.200q is not a cluster name: use 1 to 100 letters, digits, hyphens and underscores, starting with a letter or digit, or pass the cluster's ARN", s)
 	}
 	return ClusterRef{Name: s}, nil
 }
@@ -82,7 +82,7 @@ func ParseClusterRef(s string) (ClusterRef, error) {
 func ParseRegion(s string) (string, error) {
 	region := strings.ToLower(strings.TrimSpace(s))
 	if !regionName.MatchString(region) {
-		return "", fmt.Errorf("%q is not a region such as eu-west-1", s)
+		return "", fmt.Errorf("%.200q is not a region such as eu-west-1", s)
 	}
 	return region, nil
 }

@@ -97,12 +97,15 @@ func (o *Op) open(ctx context.Context, target Target, needPrimary bool) (*awsapi
 	if err != nil {
 		return nil, cluster, err
 	}
+	creating := false
 	err = awsapi.Await(ctx, "EKS to give cluster "+target.Cluster.Name+" its primary group", func() (bool, error) {
 		var err error
 		if cluster, err = findCluster(ctx, client, target.Cluster); err == nil {
 			err = usable(cluster, needPrimary)
 		}
-		if errors.Is(err, errNotReady) {
+		// When the time runs out during a poll, the wait is to blame and not that call.
+		creating = errors.Is(err, errNotReady) || creating && err != nil && ctx.Err() != nil
+		if creating {
 			return false, nil
 		}
 		return true, err

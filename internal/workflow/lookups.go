@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
@@ -26,9 +27,13 @@ func (o *Op) LookUp(ctx context.Context, target Target, selection topology.Selec
 		return Lookup{}, err
 	}
 	lookup, ids := Lookup{Cluster: cluster}, selection.Resolve(cluster)
-	patience := settleTime
-	if cluster.Status == "CREATING" {
+	// EKS takes minutes to create or update a cluster, so only during that can a group be too new for EC2 to list.
+	var patience time.Duration
+	switch cluster.Status {
+	case "CREATING", "PENDING":
 		patience = appearTime
+	case "UPDATING":
+		patience = settleTime
 	}
 	var rules []topology.Rule
 	err = awsapi.Linger(ctx, patience, func() (bool, error) {

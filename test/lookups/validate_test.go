@@ -1,0 +1,98 @@
+package lookups
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/ekssg/terraform-provider-ekssg/test/kit"
+)
+
+// badInput is a configuration in which one line is at fault. LINE in within stands for it, and NAME for a unique name.
+type badInput struct {
+	within, line, phrase string
+}
+
+func badInputs() []badInput {
+	const (
+		primary    = "data \"ekssg_primary_security_group\" \"NAME\" {\nLINE\n}"
+		additional = "data \"ekssg_additional_security_groups\" \"NAME\" {\nLINE\n}"
+		nodes      = "data \"ekssg_node_security_groups\" \"NAME\" {\nLINE\n}"
+		regional   = "data \"ekssg_primary_security_group\" \"NAME\" {\ncluster = \"arn:aws:eks:us-east-1:111111111111:cluster/demo\"\nLINE\n}"
+		sync       = "resource \"ekssg_node_sync\" \"NAME\" {\ncluster = \"arn:aws:eks:us-east-1:111111111111:cluster/demo\"\nLINE\n}"
+		tags       = "resource \"ekssg_tags\" \"NAME\" {\ncluster = \"demo\"\ncluster_groups = []\ntags = { a = \"b\" }\nLINE\n}"
+		provider   = "provider \"ekssg\" {\nalias = \"NAME\"\nLINE\n}\ndata \"ekssg_primary_security_group\" \"NAME\" {\nprovider = ekssg.NAME\ncluster = \"demo\"\n}"
+	)
+	block := func(within, name string) string { return strings.Replace(within, "LINE", name+" {\nLINE\n}", 1) }
+	role, web := block(provider, "assume_role"), block(provider, "assume_role_with_web_identity")
+	huge := strings.Repeat("x", 100_000)
+	return []badInput{
+		{primary, `cluster = " "`, "not a cluster name"},
+		{primary, `cluster = "my cluster"`, "not a cluster name"},
+		{additional, `cluster = "-demo"`, "not a cluster name"},
+		{nodes, `cluster = "demo/../other"`, "not a cluster name"},
+		{primary, `cluster = "` + huge[:101] + `"`, "1 to 100"},
+		{primary, `cluster = "` + huge + `"`, "1 to 100"},
+		{primary, `cluster = "arn:aws:ecs:us-east-1:111111111111:cluster/demo"`, "not the ARN of an EKS cluster"},
+		{primary, `cluster = "arn:aws:eks:us-east-1:1111:cluster/demo"`, "not the ARN of an EKS cluster"},
+		{nodes, `cluster = "arn:aws:eks:us-east-1:111111111111:nodegroup/demo/web/1"`, "not the ARN of an EKS cluster"},
+		{primary, `cluster = "arn:` + huge + `"`, "not the ARN of an EKS cluster"},
+		{regional, `region = "eu-west-1"`, "Conflicting regions"},
+		{block(regional, "timeouts"), `read = "soon"`, "Time Duration"},
+		{sync, `region = "eu-west-1"`, "Conflicting regions"},
+		{sync, `pools = ["workers"]`, "pool key"},
+		{sync, `pools = [for i in range(501) : "managed/${i}"]`, "at most 500"},
+		{tags, `security_group_ids = ["sg-xyz"]`, "security group ID"},
+		{tags, `security_group_ids = ["` + huge + `"]`, "security group ID"},
+		{provider, `region = "us-east-1a"`, "not a region"},
+		{provider, `region = "` + huge + `"`, "not a region"},
+		{provider, `allowed_account_ids = ["1111"]`, "account ID"},
+		{provider, `forbidden_account_ids = [""]`, "account ID"},
+		{provider, `max_retries = -1`, "between 0 and 1000"},
+		{provider, `retry_mode = "legacy"`, "adaptive, standard"},
+		{block(provider, "endpoints"), `eks = "127.0.0.1:4566"`, "https://"},
+		{role, `role_arn = "deploy"`, "role ARN"},
+		{role, `role_arn = "arn:aws:iam::111111111111:user/jane"`, "role ARN"},
+		{role, `role_arn = "` + deployRole + huge + `"`, "role ARN"},
+		{role, `duration = "5m"`, "15m to 12h"},
+		{role, `session_name = "two words"`, "session name"},
+		{role, `external_id = "` + huge + `"`, "external ID"},
+		{role, `source_identity = "two words"`, "source identity"},
+		{role, `policy = "{"`, "JSON"},
+		{role, `policy_arns = ["ReadOnlyAccess"]`, "policy ARN"},
+		{web, `role_arn = "deploy"`, "role ARN"},
+		{strings.Replace(web, "LINE", "web_identity_token_file = \"token\"\nLINE", 1), `web_identity_token = "a.b.c"`, "web_identity_token_file"},
+	}
+}
+
+func TestBadInputFailsValidateOnTheAttributeAtFault(t *testing.T) {
+	t.Parallel()
+	root, inputs := kit.NewRoot(t, ""), badInputs()
+	for i, input := range inputs {
+		if err := root.WriteFile(fileOf(i), strings.NewReplacer("NAME", fmt.Sprint("c", i), "LINE", input.line).Replace(input.within)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	report, err := root.Validate(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, input := range inputs {
+		t.Run(fmt.Sprintf("%.60s", input.line), func(t *testing.T) {
+			before, _, _ := strings.Cut(input.within, "LINE")
+			var own []tfjson.Diagnostic
+			for _, d := range report.Diagnostics {
+				if d.Range == nil || d.Range.Filename != fileOf(i) {
+					continue
+				}
+				own = append(own, d)
+				if want := strings.Count(before, "\n") + 1; d.Range.Start.Line != want {
+					t.Errorf("the error is on line %d, want %d", d.Range.Start.Line, want)
+				}
+			}
+			wantOne(t, own, tfjson.DiagnosticSeverityError, []string{input.phrase})
+		})
+	}
+}
