@@ -111,6 +111,12 @@ func (c *Client) groupsByName(ctx context.Context, vpcID string, names topology.
 	return ids, err
 }
 
+// InstanceIsLive reports whether an instance exists and is not on its way out.
+func (c *Client) InstanceIsLive(ctx context.Context, id string) (bool, error) {
+	instances, err := c.instances(ctx, func(topology.Instance) bool { return true }, Filter{"instance-id", []string{id}}, liveStates.literal())
+	return len(instances) > 0, err
+}
+
 // FargateInterfaces returns the interfaces in the profiles' subnets that could be pods.
 func (c *Client) FargateInterfaces(ctx context.Context, profiles []topology.FargateProfile) ([]topology.Interface, error) {
 	var subnets topology.IDs

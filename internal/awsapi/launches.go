@@ -19,7 +19,7 @@ import (
 const scalingNames = 50
 
 func (c *Client) scalingGroups(ctx context.Context, in autoscaling.DescribeAutoScalingGroupsInput) ([]topology.ScalingGroup, error) {
-	in.MaxRecords = aws.Int32(smallPageSize)
+	in.MaxRecords, in.IncludeInstances = aws.Int32(smallPageSize), aws.Bool(false)
 	return paged(func(token *string) ([]topology.ScalingGroup, *string, error) {
 		in.NextToken = token
 		out, err := c.describeScalingGroups(ctx, &in)

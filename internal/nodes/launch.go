@@ -32,9 +32,13 @@ func (b *builder) addNodeGroup(group topology.NodeGroup) {
 	pool.Busy = slices.Contains([]string{"CREATING", "UPDATING", "DELETING"}, group.Status)
 
 	// What EKS would put in its copy of the template, for when there is no copy to read.
-	added := topology.NewIDs(b.cluster.PrimaryID, group.RemoteAccess)
-	derived := variant{groups: added}
+	// It adds nothing once the template names a group, even for another interface.
 	own, readable := b.Launches[group.Template]
+	var added topology.IDs
+	if b.cluster.PrimaryID != "" && len(own.Secondary) == 0 {
+		added = topology.NewIDs(b.cluster.PrimaryID, group.RemoteAccess)
+	}
+	derived := variant{groups: added}
 	if !group.Template.IsZero() {
 		derived = b.variantOf(group.Template, added)
 	}
@@ -53,7 +57,7 @@ func (b *builder) addNodeGroup(group topology.NodeGroup) {
 	switch {
 	case group.Template.IsZero():
 		pool.PrimaryReason = NoLaunchTemplate
-	case readable && !own.NamesGroups():
+	case readable && !own.NamesGroups() && len(own.Secondary) == 0:
 		pool.PrimaryReason = TemplateNamesNoGroups
 	case derived.groups.Has(b.cluster.PrimaryID):
 		pool.PrimaryReason = NamedInTemplate

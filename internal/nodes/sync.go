@@ -20,11 +20,13 @@ type SyncPolicy struct {
 type Edit struct {
 	Pool, InstanceID, InterfaceID string
 	Current, Add, Remove          topology.IDs
+	// Expected is all that the node would launch with. It is kept even if a later reading of Current lacks some of it.
+	Expected topology.IDs
 }
 
 // Target returns the groups that the interface should have.
 func (e Edit) Target() topology.IDs {
-	return e.Current.Without(e.Remove).With(e.Add...)
+	return e.Current.Without(e.Remove).With(e.Expected...)
 }
 
 // SyncPlan is the nodes to edit and the pools that are passed over.
@@ -71,7 +73,10 @@ func PlanSync(policy SyncPolicy, pools []topology.Pool) SyncPlan {
 
 func (p *SyncPlan) addPool(pool topology.Pool, removeExtra bool) (unknown topology.IDs) {
 	for _, node := range pool.Nodes {
-		edit := Edit{Pool: pool.Key(), InstanceID: node.ID, InterfaceID: node.Interface.ID, Current: node.Interface.GroupIDs, Add: node.Missing}
+		edit := Edit{
+			Pool: pool.Key(), InstanceID: node.ID, InterfaceID: node.Interface.ID,
+			Current: node.Interface.GroupIDs, Expected: node.Expected, Add: node.Missing,
+		}
 		if removeExtra {
 			edit.Remove = node.Extra
 		}

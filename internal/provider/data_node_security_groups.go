@@ -40,7 +40,7 @@ func (s *nodeGroupsSource) Schema(ctx context.Context, _ datasource.SchemaReques
 	resp.Schema = sourceSchema(ctx, "The groups that a cluster's nodes really carry, and those that new nodes would get. "+
 		"The cluster's ARN does not wait for its nodes, so use `depends_on`. Finding no pool is a warning.", map[string]schema.Attribute{
 		"id":                 outString("The cluster's ARN."),
-		"ids":                outIDs("Every group that a node carries, on any of its interfaces, or would launch with."),
+		"ids":                outIDs("Every group that a node carries, on its primary or a secondary interface, or would launch with. The groups of pods' branch interfaces are not among them."),
 		"common_ids":         outIDs("The groups on every node's primary interface. With no node, those that every pool would launch with."),
 		"stale_instance_ids": outIDs("The stale nodes of all pools."),
 		"pools": outObjectMap("Nodes that are launched alike, by `KIND/NAME`. Empty pools are listed where AWS knows them.", map[string]schema.Attribute{

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -9,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
 )
 
@@ -47,9 +49,15 @@ func (r *nodeSyncResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 func (m *syncModel) spec() workflow.SyncSpec {
 	spec := workflow.SyncSpec{Target: m.target(), Policy: nodes.SyncPolicy{RemoveExtra: m.RemoveExtra.ValueBool()}}
 	if !m.Pools.IsNull() {
-		spec.Policy.Pools = names(m.Pools)
+		spec.Policy.Pools = topology.NewIDs(each(m.Pools, poolKey)...)
 	}
 	return spec
+}
+
+// poolKey ignores the letter case of the kind. AWS tells names apart by theirs.
+func poolKey(value types.String) string {
+	kind, pool, _ := strings.Cut(name(value), "/")
+	return strings.ToLower(kind) + "/" + strings.TrimSpace(pool)
 }
 
 func (m *syncModel) state() workflow.SyncState {

@@ -81,12 +81,7 @@ func (o *Op) ApplySync(ctx context.Context, spec SyncSpec, prior *SyncState) (*S
 	if err != nil && len(run.done) == 0 {
 		return prior, err
 	}
-	state := &SyncState{Anchor: anchorOf(cluster), SyncedIDs: topology.IDs{}}
-	for _, edit := range run.done {
-		state.SyncedIDs = append(state.SyncedIDs, edit.InstanceID)
-	}
-	slices.Sort(state.SyncedIDs)
-	return state, err
+	return &SyncState{Anchor: anchorOf(cluster), SyncedIDs: instanceIDs(run.done)}, err
 }
 
 // RefreshSync returns the state, nil if the cluster is gone, and what an apply would do.
@@ -121,19 +116,43 @@ func (r *syncRun) all(ctx context.Context, edits []nodes.Edit) error {
 		}
 		tflog.Info(ctx, fmt.Sprintf("Synced %d of %s", len(r.done), topology.Count(len(edits), "node")))
 	}
-	err := awsapi.Confirm(ctx, "the nodes to show their new groups", func() (bool, error) {
-		unfinished, err := r.unfinished(ctx, r.done)
-		return len(unfinished) == 0, err
-	})
-	if err != nil || len(r.overQuota) == 0 {
+	if err := r.confirm(ctx); err != nil || len(r.overQuota) == 0 {
 		return err
 	}
 	const shown = 20
 	slices.Sort(r.overQuota)
+	refused := r.overQuota
+	if len(refused) > shown {
+		refused = append(refused[:shown:shown], fmt.Sprintf("and %d more", len(refused)-shown))
+	}
 	return topology.Problemf("Too many groups for an interface",
-		"EC2 refused %s; %d others were synced. Name fewer groups in the template, set remove_extra = true, "+
+		"EC2 refused %s and accepted %d. Name fewer groups in the template, set remove_extra = true, "+
 			"or raise the VPC quota \"Security groups per network interface\".\n\n%s",
-		topology.Count(len(r.overQuota), "node"), len(r.done), strings.Join(r.overQuota[:min(shown, len(r.overQuota))], "\n"))
+		topology.Count(len(r.overQuota), "node"), len(r.done), strings.Join(refused, "\n"))
+}
+
+// confirm waits until the edits show, and names the nodes on which they do not: something may be undoing them.
+func (r *syncRun) confirm(ctx context.Context) error {
+	var behind []nodes.Edit
+	err := awsapi.Confirm(ctx, "the nodes to show their new groups", func() (bool, error) {
+		unfinished, err := r.unfinished(ctx, r.done)
+		if err == nil {
+			behind = unfinished
+		}
+		return len(unfinished) == 0, err
+	})
+	if err != nil && ctx.Err() != nil && len(behind) > 0 {
+		return fmt.Errorf("waiting for the nodes to show their new groups (not yet on %s): %w", instanceIDs(behind).Brief(), ctx.Err())
+	}
+	return err
+}
+
+func instanceIDs(edits []nodes.Edit) topology.IDs {
+	ids := make([]string, len(edits))
+	for i, edit := range edits {
+		ids[i] = edit.InstanceID
+	}
+	return topology.NewIDs(ids...)
 }
 
 // unfinished returns the edits that their nodes still need, with the groups that those have now.
@@ -156,8 +175,22 @@ func (r *syncRun) unfinished(ctx context.Context, edits []nodes.Edit) ([]nodes.E
 	return needed, nil
 }
 
+// reread is unfinished, doubting for a moment that a node has lost a group since the
+// plan. If that read were only stale, the edit built on it would take the group off.
+func (r *syncRun) reread(ctx context.Context, planned []nodes.Edit) (edits []nodes.Edit, err error) {
+	targets := make(map[string]topology.IDs, len(planned))
+	for _, edit := range planned {
+		targets[edit.InterfaceID] = edit.Target()
+	}
+	err = awsapi.Linger(ctx, settleTime, func() (done bool, err error) {
+		edits, err = r.unfinished(ctx, planned)
+		return !slices.ContainsFunc(edits, func(e nodes.Edit) bool { return len(targets[e.InterfaceID].Without(e.Target())) > 0 }), err
+	})
+	return edits, err
+}
+
 func (r *syncRun) batch(ctx context.Context, edits []nodes.Edit) error {
-	edits, err := r.unfinished(ctx, edits)
+	edits, err := r.reread(ctx, edits)
 	if err != nil {
 		return err
 	}
@@ -177,15 +210,32 @@ func (r *syncRun) batch(ctx context.Context, edits []nodes.Edit) error {
 
 func (r *syncRun) edit(ctx context.Context, edit nodes.Edit) error {
 	err := r.client.SetInterfaceGroups(ctx, edit.InterfaceID, edit.Target())
+	overQuota := awsapi.HasCode(err, awsapi.CodeInterfaceQuota, awsapi.CodeInstanceQuota)
+	if !overQuota && r.vanished(ctx, edit, err) {
+		return nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
 	case err == nil:
 		r.done = append(r.done, edit)
-	case awsapi.HasCode(err, awsapi.CodeInterfaceQuota, awsapi.CodeInstanceQuota):
+	case overQuota:
 		r.overQuota = append(r.overQuota, fmt.Sprintf("%s (%s) would have %d groups", edit.InstanceID, edit.InterfaceID, len(edit.Target())))
-	case !awsapi.HasCode(err, awsapi.CodeInterfaceNotFound, awsapi.CodeInstanceNotFound):
+	default:
 		return fmt.Errorf("changing the groups of node %s (%s): %w", edit.InstanceID, edit.InterfaceID, err)
 	}
 	return nil
+}
+
+// vanished reports whether an edit failed because its node is gone or going. One that is
+// shutting down still has its interface, so a refusal with any other code is checked too.
+func (r *syncRun) vanished(ctx context.Context, edit nodes.Edit, failure error) bool {
+	if awsapi.HasCode(failure, awsapi.CodeInterfaceNotFound, awsapi.CodeInstanceNotFound) {
+		return true
+	}
+	if !awsapi.HasClass(failure, awsapi.Refused) {
+		return false
+	}
+	live, err := r.client.InstanceIsLive(ctx, edit.InstanceID)
+	return err == nil && !live
 }

@@ -1,0 +1,265 @@
+package nodes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
+	"github.com/hashicorp/terraform-plugin-testing/statecheck"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/test/kit"
+)
+
+const (
+	lookup       = "data.ekssg_node_security_groups.this"
+	lookupConfig = `data "ekssg_node_security_groups" "this" { cluster = "demo" }` + "\n"
+)
+
+type ids = []string
+
+// pool is what the lookup should say of one. A nil expected is null, and an empty reason means not attached.
+type pool struct {
+	count                   int
+	expected, actual, stale ids
+	reason                  string
+}
+
+// wantPools wants exactly these pools, and their stale nodes together at the top.
+func wantPools(pools map[string]pool, more ...statecheck.StateCheck) []statecheck.StateCheck {
+	checks := append([]statecheck.StateCheck{kit.Attr(lookup, knownvalue.MapSizeExact(len(pools)), "pools")}, more...)
+	var stale ids
+	for key, p := range pools {
+		kind, name, _ := strings.Cut(key, "/")
+		want := map[string]knownvalue.Check{
+			"kind": knownvalue.StringExact(kind), "name": knownvalue.StringExact(name), "node_count": knownvalue.Int64Exact(int64(p.count)),
+			"expected_ids": knownvalue.Null(), "actual_ids": kit.IDs(p.actual...), "stale_instance_ids": kit.IDs(p.stale...),
+			"primary_attached": knownvalue.Bool(p.reason != ""), "primary_reason": knownvalue.Null(),
+		}
+		if p.expected != nil {
+			want["expected_ids"] = kit.IDs(p.expected...)
+		}
+		if p.reason != "" {
+			want["primary_reason"] = knownvalue.StringExact(p.reason)
+		}
+		checks = append(checks, kit.Attr(lookup, knownvalue.ObjectExact(want), "pools", key))
+		stale = append(stale, p.stale...)
+	}
+	return append(checks, kit.Attr(lookup, kit.IDs(stale...), "stale_instance_ids"))
+}
+
+func lookUp(c *kit.Case, w world, checks []statecheck.StateCheck) {
+	w.t.Helper()
+	c.Run(resource.TestStep{Config: lookupConfig, ConfigStateChecks: checks})
+	w.wantWrites(0)
+}
+
+func TestManagedGroupsSayWhyTheyHaveThePrimary(t *testing.T) {
+	c := kit.New(t)
+	w := newWorld(t, c.Server)
+	primary, node, both := ids{w.Primary}, ids{w.node}, ids{w.Primary, w.node}
+	w.Managed("plain", sandbox.PoolSpec{Nodes: 2})
+	w.Managed("empty", sandbox.PoolSpec{})
+	w.Managed("own", sandbox.PoolSpec{Nodes: 1, Groups: node})
+	w.Managed("silent", sandbox.PoolSpec{Nodes: 1, Template: w.template("silent")})
+	w.Managed("named", sandbox.PoolSpec{Nodes: 1, Groups: both})
+	remote := ids{w.Primary, w.Managed("ssh", sandbox.PoolSpec{Nodes: 1, RemoteAccess: true}).RemoteAccessGroup}
+	byHand := w.Managed("by-hand", sandbox.PoolSpec{Nodes: 2, Groups: node}).Nodes[0].ID
+	w.SetInterfaceGroups(byHand, both...)
+
+	lookUp(c, w, wantPools(map[string]pool{
+		"managed/plain":   {count: 2, expected: primary, actual: primary, reason: "no_launch_template"},
+		"managed/empty":   {expected: primary, reason: "no_launch_template"},
+		"managed/own":     {count: 1, expected: node, actual: node},
+		"managed/silent":  {count: 1, expected: primary, actual: primary, reason: "template_names_no_groups"},
+		"managed/named":   {count: 1, expected: both, actual: both, reason: "named_in_template"},
+		"managed/ssh":     {count: 1, expected: remote, actual: remote, reason: "no_launch_template"},
+		"managed/by-hand": {count: 2, expected: node, actual: both, reason: "other", stale: ids{byHand}},
+	}, kit.Attr(lookup, kit.IDs(w.Primary, w.node, remote[1]), "ids"), kit.Attr(lookup, kit.IDs(), "common_ids")))
+}
+
+func TestManagedGroupsFollowEKSsCopyOfTheTemplate(t *testing.T) {
+	c := kit.New(t)
+	w := newWorld(t, c.Server)
+	node, grown := ids{w.node}, ids{w.node, w.extra}
+	managed := func(name string) *sandbox.Pool {
+		return w.Managed(name, sandbox.PoolSpec{Nodes: 1, Groups: node, Version: "$Latest"})
+	}
+	w.revise(managed("not-told"), grown...)
+	told := managed("told")
+	w.revise(told, grown...)
+	told.SetVersion("2")
+	w.DeleteTemplate(managed("original-deleted").Template)
+	w.DeleteTemplate(managed("copy-deleted").EKSTemplate)
+	lost := managed("both-deleted")
+	w.DeleteTemplate(lost.Template)
+	w.DeleteTemplate(lost.EKSTemplate)
+	w.Managed("second-only", sandbox.PoolSpec{Template: w.Cluster.VPC.Template("second-only", sandbox.TemplateData{
+		Interfaces: []sandbox.TemplateInterface{{Device: 1, Groups: node}},
+	})})
+
+	lookUp(c, w, wantPools(map[string]pool{
+		"managed/not-told":         {count: 1, expected: node, actual: node},
+		"managed/told":             {count: 1, expected: grown, actual: node, stale: told.InstanceIDs()},
+		"managed/original-deleted": {count: 1, expected: node, actual: node},
+		"managed/copy-deleted":     {count: 1, expected: node, actual: node},
+		"managed/both-deleted":     {count: 1, actual: node},
+		"managed/second-only":      {},
+	}, kit.Attr(lookup, kit.IDs(grown...), "ids"), kit.Attr(lookup, kit.IDs(w.node), "common_ids")))
+}
+
+func TestEveryPlaceInAnAutoScalingGroupIsRead(t *testing.T) {
+	c := kit.New(t)
+	w := newWorld(t, c.Server)
+	vpc := w.Cluster.VPC
+	node, extra, grown, fallback := ids{w.node}, ids{w.extra}, ids{w.node, w.extra}, ids{vpc.DefaultGroup}
+	storage, pods := vpc.Group("storage", nil), vpc.Group("pods", nil)
+	w.Server.VPC(sandbox.VPCSpec{}).Group("extra", nil)
+	from := func(name string, count int, data sandbox.TemplateData) {
+		w.SelfManaged(name, sandbox.PoolSpec{Nodes: count, Template: vpc.Template(name, data)})
+	}
+	from("by-id", 1, sandbox.TemplateData{Groups: ids{w.Primary}})
+	from("by-name", 1, sandbox.TemplateData{GroupNames: ids{"extra"}})
+	from("unknown-name", 0, sandbox.TemplateData{GroupNames: ids{"extra", "absent"}})
+	from("no-groups", 1, sandbox.TemplateData{})
+	from("by-interface", 1, sandbox.TemplateData{Interfaces: []sandbox.TemplateInterface{{Card: 1, Groups: ids{storage}}, {Groups: node}}})
+
+	versions := w.template("versions", w.node)
+	on := func(name, version string) ids {
+		return w.SelfManaged(name, sandbox.PoolSpec{Nodes: 1, Template: versions, Version: version}).InstanceIDs()
+	}
+	onLatest, onDefault := on("latest", "$Latest"), on("default", "$Default")
+	on("pinned", "1")
+	w.SetDefaultVersion(versions, w.AddTemplateVersion(versions, sandbox.TemplateData{Groups: extra}))
+	w.AddTemplateVersion(versions, sandbox.TemplateData{Groups: grown})
+
+	arm := w.template("arm", w.extra)
+	mixed := w.SelfManaged("mixed", sandbox.PoolSpec{Nodes: 2, Groups: node, Overrides: []sandbox.TemplateRef{{ID: arm, Version: "$Latest"}}})
+	w.AddTemplateVersion(arm, sandbox.TemplateData{Groups: ids{storage}})
+	legacy := w.SelfManaged("legacy", sandbox.PoolSpec{Nodes: 1, Groups: node, LaunchConfiguration: true})
+	legacy.SetLaunchConfiguration(grown...)
+	w.DeleteTemplate(w.latest("deleted", 1).Template)
+	w.SelfManaged("untagged", sandbox.PoolSpec{Nodes: 1, Groups: node, OmitTags: ids{w.Key}})
+	w.latest("empty", 0)
+	guarded := w.latest("guarded", 1).Nodes[0].ID
+	w.SetInterfaceGroups(guarded, w.node, w.firewall)
+	w.SecondaryInterface(guarded, pods)
+
+	step := resource.TestStep{Config: lookupConfig, ConfigStateChecks: wantPools(map[string]pool{
+		"self_managed/by-id":        {count: 1, expected: ids{w.Primary}, actual: ids{w.Primary}, reason: "named_in_template"},
+		"self_managed/by-name":      {count: 1, expected: extra, actual: extra},
+		"self_managed/unknown-name": {},
+		"self_managed/no-groups":    {count: 1, expected: fallback, actual: fallback},
+		"self_managed/by-interface": {count: 1, expected: node, actual: node},
+		"self_managed/latest":       {count: 1, expected: grown, actual: node, stale: onLatest},
+		"self_managed/default":      {count: 1, expected: extra, actual: node, stale: onDefault},
+		"self_managed/pinned":       {count: 1, expected: node, actual: node},
+		"self_managed/mixed":        {count: 2, expected: ids{w.node, storage}, actual: grown, stale: ids{mixed.Nodes[1].ID}},
+		"self_managed/legacy":       {count: 1, expected: grown, actual: node, stale: legacy.InstanceIDs()},
+		"self_managed/deleted":      {count: 1, actual: node},
+		"self_managed/untagged":     {count: 1, expected: node, actual: node},
+		"self_managed/empty":        {expected: node},
+		"self_managed/guarded":      {count: 1, expected: node, actual: ids{w.node, w.firewall}},
+	}, kit.Attr(lookup, kit.IDs(w.Primary, w.node, w.extra, w.firewall, vpc.DefaultGroup, storage, pods), "ids"))}
+	awkward := step
+	awkward.PreConfig = func() {
+		w.SetQuirks(sandbox.Quirks{PageSize: 3, EmptyPages: true, OmitOptional: true, RejectIncludeManaged: true})
+	}
+	c.Run(step, awkward)
+}
+
+func TestPoolsWithoutATemplateToRead(t *testing.T) {
+	c := kit.New(t)
+	w := newWorld(t, c.Server)
+	vpc, primary, node := w.Cluster.VPC, ids{w.Primary}, ids{w.node}
+	w.Karpenter("spot", sandbox.PoolSpec{Nodes: 2, Groups: node, Secondary: 1})
+	w.AutoMode("general-purpose", sandbox.PoolSpec{Nodes: 2})
+	w.AutoMode("system", sandbox.PoolSpec{})
+	pets := w.Standalone("pet", sandbox.PoolSpec{Nodes: 4, Groups: ids{w.extra}}).Nodes
+	w.SetInstanceState(pets[0].ID, "stopped")
+	w.SetInstanceState(pets[1].ID, "shutting-down")
+	w.Terminate(pets[2].ID)
+	for i, profile := range []string{"default", "own", "idle"} {
+		w.FargateProfile(profile, vpc.Subnets[i])
+	}
+	w.FargatePod("default")
+	w.FargatePod("own", w.node)
+
+	// None of these is a node of demo, though they share its VPC and groups.
+	neighbour := vpc.Cluster("demo-2", sandbox.ClusterSpec{})
+	neighbour.Managed("theirs", sandbox.PoolSpec{Nodes: 1, Groups: node})
+	neighbour.Karpenter("spot", sandbox.PoolSpec{Nodes: 1, Groups: node})
+	neighbour.FargateProfile("default")
+	neighbour.FargatePod("default")
+	vpc.Endpoint("sts", sandbox.EndpointSpec{Groups: primary})
+	vpc.LoadBalancer("web", w.Primary)
+	w.DetachedInterface(w.Primary)
+
+	lookUp(c, w, wantPools(map[string]pool{
+		"karpenter/spot":            {count: 2, actual: node},
+		"auto_mode/general-purpose": {count: 2, actual: primary, reason: "other"},
+		"auto_mode/system":          {},
+		"standalone/instances":      {count: 2, actual: ids{w.extra}},
+		"fargate/default":           {count: 1, expected: primary, actual: primary, reason: "fargate_default"},
+		"fargate/own":               {count: 1, expected: primary, actual: node},
+		"fargate/idle":              {expected: primary, reason: "fargate_default"},
+	}, kit.Attr(lookup, kit.IDs(w.Primary, w.node, w.extra), "ids")))
+}
+
+func TestNoPoolIsAWarning(t *testing.T) {
+	c := kit.New(t)
+	w := newWorld(t, c.Server)
+	lookUp(c, w, wantPools(nil, kit.Attr(lookup, kit.IDs(), "ids"), kit.Attr(lookup, kit.IDs(), "common_ids")))
+	c.WantWarning("No node pool found", "demo", "depends_on")
+}
+
+// everyKind adds pools of every kind, each with count nodes that have further interfaces.
+func (w world) everyKind(count int) {
+	spec := sandbox.PoolSpec{Nodes: count, Groups: ids{w.node}, Secondary: 2}
+	for i, add := range []func(string, sandbox.PoolSpec) *sandbox.Pool{w.Managed, w.SelfManaged, w.Karpenter, w.AutoMode, w.Standalone} {
+		for _, node := range add(fmt.Sprint("pool-", i), spec).Nodes {
+			w.BranchInterface(node.ID, w.extra)
+		}
+	}
+	w.SelfManaged("legacy", sandbox.PoolSpec{Nodes: count, LaunchConfiguration: true})
+	w.FargateProfile("one")
+	for range count {
+		w.FargatePod("one")
+	}
+}
+
+func TestLookupMakesNoCallPerNodeOrInterface(t *testing.T) {
+	t.Parallel()
+	callsFor := func(count int) sandbox.Calls {
+		w := newWorld(t, sandbox.New(t))
+		w.everyKind(count)
+		_, pools, err := w.op().Pools(t.Context(), w.target())
+		if err != nil || len(pools) != 7 || slices.ContainsFunc(pools, func(p topology.Pool) bool { return len(p.Nodes) != count }) {
+			t.Fatalf("found %d pools, want 7 of %d nodes: %v", len(pools), count, err)
+		}
+		return w.Calls()
+	}
+	if small, large := callsFor(1), callsFor(30); len(large) != len(small) || len(large) > 13 {
+		t.Errorf("one node in each pool took:\n%s\nthirty took:\n%s", small, large)
+	}
+}
+
+func TestNoDeniedCallPassesForAnEmptyAnswer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, sandbox.New(t))
+	w.everyKind(1)
+	if _, _, err := w.op().Pools(t.Context(), w.target()); err != nil {
+		t.Fatal(err)
+	}
+	for _, action := range w.Calls().Actions() {
+		denial := w.Deny(action)
+		if _, _, err := w.op().Pools(t.Context(), w.target()); err == nil || !strings.Contains(err.Error(), action+" was denied") {
+			t.Errorf("without %s: %v", action, err)
+		}
+		denial.Remove()
+	}
+}
