@@ -12,6 +12,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
+// CodeRuleTagQuota is EC2's answer when a rule has all the tags that it can take.
+const CodeRuleTagQuota = "TagLimitExceeded"
+
 // Rules returns the rules that match any of the filters, in order of ID.
 func (c *Client) Rules(ctx context.Context, filters ...Filter) ([]topology.Rule, error) {
 	rules, err := gather(ctx, filters, func(ctx context.Context, filter Filter) ([]topology.Rule, error) {

@@ -103,6 +103,9 @@ func (r *endpointAccessResource) ImportState(ctx context.Context, req resource.I
 	if validVPCID.test(cluster) == nil {
 		cluster, vpcID = "", cluster
 	}
+	if vpcID != "" && parts[1] == "" {
+		diags.AddError("Invalid import ID", "Without a cluster, an import ID reads VPC_ID,CLAIM_NAME.")
+	}
 	var m accessModel
 	startImport(ctx, &resp.State, diags, cluster, &m)
 	m.ClaimName, m.All = stringOrNull(parts[1]), types.BoolValue(false)

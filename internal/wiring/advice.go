@@ -24,14 +24,13 @@ func (p Plan) Describe() []string {
 }
 
 // Losses warns of rules and claims that we had and must make again.
-func (p Plan) Losses(had []Grant) []*topology.Problem {
+func (p Plan) Losses(had []Grant, in Input) []*topology.Problem {
 	var warnings []*topology.Problem
-	missing := p.Missing()
-	for _, id := range topology.Keys(missing) {
-		if slices.ContainsFunc(had, func(g Grant) bool { return g.Owned && g.GroupID == id && missing[id].Has(g.SourceID) }) {
+	for _, grant := range had {
+		if grant.Owned && p.misses(grant, in) {
 			warnings = append(warnings, topology.Problemf("An endpoint rule has vanished",
 				"Someone removed our rule from %s; the next apply puts it back. Inline ingress blocks on that group's aws_security_group "+
-					"do this at every apply: declare its rules as aws_vpc_security_group_ingress_rule instead.", id))
+					"do this at every apply: declare its rules as aws_vpc_security_group_ingress_rule instead.", grant.GroupID))
 		}
 	}
 	for _, rule := range p.Unclaimed() {
@@ -41,6 +40,30 @@ func (p Plan) Losses(had []Grant) []*topology.Problem {
 		}
 	}
 	return warnings
+}
+
+// misses reports whether a grant's rule is gone from an endpoint that still needs it.
+// The plan may make up for it on another of the endpoint's groups.
+func (p Plan) misses(had Grant, in Input) bool {
+	if slices.ContainsFunc(in.Rules, func(r topology.Rule) bool { return r.ID == had.Rule.ID }) {
+		return false
+	}
+	return slices.ContainsFunc(in.Endpoints, func(e topology.Endpoint) bool {
+		return e.GroupIDs.Has(had.GroupID) && slices.ContainsFunc(p.Grants, func(g Grant) bool {
+			return g.Rule.ID == "" && g.SourceID == had.SourceID && g.EndpointIDs.Has(e.ID)
+		})
+	})
+}
+
+// Takeover warns that an apply overwrote another token on these rules. Their
+// former holder may be in another state, and learns of it only at its next refresh.
+func Takeover(ruleIDs topology.IDs) []*topology.Problem {
+	if len(ruleIDs) == 0 {
+		return nil
+	}
+	return []*topology.Problem{topology.Problemf("Took over an existing claim",
+		"Our claim was already on %s with another token. That is expected when this resource replaces another or finishes a killed apply. "+
+			"Otherwise, destroying this resource would revoke what the other one needs. %s", ruleIDs.Brief(), rivalRemedy)}
 }
 
 // Rivals warns of rules that we do not need and that carry our claim's key
@@ -56,6 +79,6 @@ func (p Plan) Rivals(rules []topology.Rule) []*topology.Problem {
 		return nil
 	}
 	return []*topology.Problem{topology.Problemf("Other rules carry the same claim",
-		"%s were left alone. That is expected while this resource replaces another. %s "+
+		"Left alone: %s. That is expected while this resource replaces another. %s "+
 			"If a killed apply of an earlier configuration left them, revoke them by hand.", ids.Brief(), rivalRemedy)}
 }

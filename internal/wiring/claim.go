@@ -72,9 +72,14 @@ type Holder struct {
 type Release struct {
 	Rule topology.Rule
 	Keys topology.IDs
+	// Stays is true for a rule that is still needed. It is not revoked, whatever a read shows.
+	Stays bool
 }
 
 func (r Release) String() string {
+	if r.Stays {
+		return fmt.Sprintf("%s: drop the former claim on %s, which stays", r.Rule.GroupID, r.Rule.ID)
+	}
 	return fmt.Sprintf("%s: release %s, which admits %s", r.Rule.GroupID, r.Rule.ID, r.Rule.PeerID)
 }
 
@@ -88,7 +93,7 @@ func (h Holder) Releases(rules []topology.Rule, keepKey string, keep topology.ID
 			return Claim{key, h.Token}.Holds(rule) && (!kept || key != keepKey)
 		})
 		if len(keys) > 0 || !kept && h.RuleIDs.Has(rule.ID) && abandoned(rule) {
-			releases = append(releases, Release{rule, keys})
+			releases = append(releases, Release{Rule: rule, Keys: keys, Stays: kept})
 		}
 	}
 	return releases

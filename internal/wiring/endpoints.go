@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -25,6 +26,24 @@ type Selection struct {
 // Missing returns everything that was asked for and does not exist.
 func (s Selection) Missing() topology.IDs {
 	return s.MissingServices.With(s.MissingIDs...)
+}
+
+// NotFound explains what is missing, given the endpoints that the VPC has.
+func (s Selection) NotFound(vpcID, region string, endpoints []topology.Endpoint) *topology.Problem {
+	var existing topology.IDs
+	for _, endpoint := range endpoints {
+		label := topology.ShortService(endpoint.Service, region)
+		if len(s.MissingIDs) > 0 {
+			label += " (" + endpoint.ID + ")"
+		}
+		existing = existing.With(label)
+	}
+	remedy := "Correct vpc_endpoint_ids."
+	if len(s.MissingServices) > 0 {
+		remedy = "If this configuration creates the endpoint, pass its ID in vpc_endpoint_ids so that Terraform waits for it."
+	}
+	return topology.Problemf("VPC endpoint not found",
+		"%s has no endpoint for %s. It has: %s. %s", vpcID, s.Missing(), cmp.Or(existing.String(), "none"), remedy)
 }
 
 // GroupIDs returns the groups of the selected endpoints.

@@ -10,7 +10,9 @@ import (
 
 // Input is everything that a plan depends on.
 type Input struct {
-	Claim     Claim
+	Claim Claim
+	// HeldIDs are the rules that we held when last seen, perhaps under another key.
+	HeldIDs   topology.IDs
 	Sources   topology.IDs
 	Endpoints []topology.Endpoint
 	// GroupID is the endpoint group that the user chose, if any.
@@ -66,6 +68,12 @@ func (p Plan) Settled() bool {
 	return len(p.Missing())+len(p.Unclaimed()) == 0
 }
 
+// MissesMoreThan reports whether the plan lacks a rule that an earlier one did not.
+func (p Plan) MissesMoreThan(earlier Plan) bool {
+	known := earlier.Missing()
+	return slices.ContainsFunc(p.Grants, func(g Grant) bool { return g.Rule.ID == "" && !known[g.GroupID].Has(g.SourceID) })
+}
+
 // OwnedIDs returns the existing rules that we hold or will claim.
 func (p Plan) OwnedIDs() topology.IDs {
 	var ids topology.IDs
@@ -109,29 +117,45 @@ func (p *Plan) add(grant Grant, endpointID string) {
 	p.Grants[i].EndpointIDs = p.Grants[i].EndpointIDs.With(endpointID)
 }
 
-// existingRule finds a rule that admits source to the endpoint. Ours comes
-// first so that the choice is stable, then one that needs no write.
+// existingRule finds the best rule that admits source to the endpoint.
 func (in Input) existingRule(endpoint topology.Endpoint, source string) (topology.Rule, bool) {
 	var best topology.Rule
-	bestRank := 0
+	bestRank := unusable
 	for _, rule := range in.Rules {
 		if rule.Direction != topology.Ingress || rule.PeerID != source || !rule.Covers(topology.HTTPS) || !endpoint.GroupIDs.Has(rule.GroupID) {
 			continue
 		}
-		rank := 1
-		switch {
-		case !Managed(rule):
-			rank = 2
-		case in.GroupID != "" && rule.GroupID != in.GroupID:
-			continue
-		case rule.Tags.Has(in.Claim.Key):
-			rank = 3
-		}
-		if rank > bestRank {
+		if rank := in.rank(rule); rank > bestRank {
 			best, bestRank = rule, rank
 		}
 	}
-	return best, bestRank > 0
+	return best, bestRank > unusable
+}
+
+// rank orders the rules that would do. Ours come first so that the choice is
+// stable, then one that needs no write.
+type rank int
+
+const (
+	unusable rank = iota
+	shareable
+	foreign
+	inherited
+	held
+)
+
+func (in Input) rank(rule topology.Rule) rank {
+	switch {
+	case !Managed(rule):
+		return foreign
+	case in.GroupID != "" && rule.GroupID != in.GroupID:
+		return unusable
+	case in.Claim.Holds(rule):
+		return held
+	case rule.Tags.Has(in.Claim.Key) || in.HeldIDs.Has(rule.ID):
+		return inherited
+	}
+	return shareable
 }
 
 // open plans new rules, each time on the group that serves the most endpoints.

@@ -82,14 +82,16 @@ func (o *Op) ApplyAccess(ctx context.Context, spec AccessSpec, prior *AccessStat
 	}
 	kept := AccessState{Anchor: anchorOf(cluster), Claim: wiring.Claim{Token: rand.Text()}}
 	moved := prior != nil && prior.elsewhere(kept.Anchor)
-	if prior != nil && !moved {
+	if moved {
+		err = prior.checkAccount(ctx, client)
+	} else if prior != nil {
 		kept = *prior
+	}
+	if err != nil {
+		return prior, err
 	}
 	view := accessView{client: client, spec: spec, cluster: cluster, holder: kept.holder()}
 	plan, err := o.planAccess(ctx, &view, appearTime)
-	if err == nil && moved {
-		err = o.DestroyAccess(ctx, spec, *prior)
-	}
 	if err != nil {
 		return prior, err
 	}
@@ -99,11 +101,18 @@ func (o *Op) ApplyAccess(ctx context.Context, spec AccessSpec, prior *AccessStat
 	kept.OtherKeys = view.holder.Keys.Without(topology.IDs{kept.Claim.Key})
 
 	grant := granting{view: &view}
-	if plan, err = grant.converge(ctx, plan); err != nil {
-		if grant.untouched() || o.rollback(ctx, grant.undo) {
+	if plan.Claim == kept.Claim {
+		grant.before = view.holder.RuleIDs
+	}
+	if plan, err = grant.converge(ctx, plan); err == nil && moved {
+		err = o.DestroyAccess(ctx, spec, *prior)
+	}
+	if err != nil {
+		// A state describes one region. After a failed move that is the old one, and the next apply takes over the rest.
+		if grant.untouched() || o.rollback(ctx, grant.undo) || moved {
 			return prior, err
 		}
-		kept.Grants = remembering(kept.Grants, grant.taken)
+		kept.Grants = remembering(kept.Grants, grant.taken())
 		return &kept, err
 	}
 	releases := view.releases(plan)
@@ -111,6 +120,7 @@ func (o *Op) ApplyAccess(ctx context.Context, spec AccessSpec, prior *AccessStat
 		kept.Grants = remembering(plan.Grants, releases)
 		return &kept, err
 	}
+	o.warn(wiring.Takeover(topology.Keys(grant.overwritten()))...)
 	o.warn(plan.Rivals(view.in.Rules)...)
 	return &AccessState{Anchor: anchorOf(cluster), PrimaryID: cluster.PrimaryID, Claim: plan.Claim, Grants: plan.Grants}, nil
 }
@@ -132,22 +142,22 @@ func (o *Op) RefreshAccess(ctx context.Context, spec AccessSpec, state AccessSta
 	}
 	view := accessView{client: visit.client, spec: spec, cluster: visit.cluster, holder: state.holder()}
 	plan, err := o.planAccess(ctx, &view, 0)
-	if isProblem(err) {
-		// A refresh that failed here would also block the corrected configuration, and destroy.
-		o.warnIfApplyWouldFail(err)
-		return &state, []string{err.Error()}, nil
-	}
 	if err == nil && (!plan.Settled() || len(view.releases(plan)) > 0) {
 		err = awsapi.Linger(ctx, settleTime, func() (done bool, err error) {
 			plan, err = view.replan(ctx)
 			return plan.Settled() && len(view.releases(plan)) == 0, err
 		})
 	}
+	if isProblem(err) {
+		// A refresh that failed here would also block the corrected configuration, and destroy.
+		o.warnIfApplyWouldFail(err)
+		return &state, []string{err.Error()}, nil
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	releases := view.releases(plan)
-	o.warn(plan.Losses(state.Grants)...)
+	o.warn(plan.Losses(state.Grants, view.in)...)
 	state.Grants, state.PrimaryID = remembering(plan.Grants, releases), visit.cluster.PrimaryID
 	return &state, append(plan.Describe(), lines(releases)...), nil
 }

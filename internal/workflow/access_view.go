@@ -37,10 +37,11 @@ func (o *Op) planAccess(ctx context.Context, v *accessView, patience time.Durati
 	claim := wiring.Claim{Key: wiring.ClaimKey(cmp.Or(v.cluster.ARN, vpcID), v.spec.ClaimName), Token: v.holder.Token}
 	v.holder.Keys = v.holder.Keys.With(claim.Key)
 	v.in = wiring.Input{
-		Claim: claim, Sources: topology.Keys(v.sources), Endpoints: v.selection.Endpoints,
+		Claim: claim, HeldIDs: v.holder.RuleIDs, Sources: topology.Keys(v.sources), Endpoints: v.selection.Endpoints,
 		GroupID: v.spec.GroupID, ClusterGroups: v.cluster.GroupIDs(),
 	}
-	if err := awsapi.Together(ctx, v.readRules, v.readEndpointGroups); err != nil {
+	readOwnGroups := func(ctx context.Context) error { return v.readEndpointGroups(ctx, min(patience, settleTime)) }
+	if err := awsapi.Together(ctx, v.readRules, readOwnGroups); err != nil {
 		return wiring.Plan{}, err
 	}
 	return wiring.Decide(v.in)
@@ -93,14 +94,8 @@ func (o *Op) readEndpoints(ctx context.Context, v *accessView, vpcID string, pat
 	if err != nil {
 		return err
 	}
-	if missing := v.selection.Missing(); len(missing) > 0 {
-		var existing topology.IDs
-		for _, endpoint := range endpoints {
-			existing = existing.With(topology.ShortService(endpoint.Service, v.client.Region))
-		}
-		return topology.Problemf("VPC endpoint not found",
-			"%s has no endpoint for %s. It has: %s. If this configuration creates the endpoint, pass its ID in vpc_endpoint_ids so that Terraform waits for it.",
-			vpcID, missing, cmp.Or(existing.String(), "none"))
+	if len(v.selection.Missing()) > 0 {
+		return v.selection.NotFound(vpcID, v.client.Region, endpoints)
 	}
 	for _, skipped := range v.selection.Skipped {
 		o.warn(topology.Problemf("Endpoint skipped",
@@ -134,10 +129,16 @@ func (v *accessView) explainAbsence(ctx context.Context, vpcID string) error {
 	return nil
 }
 
-func (v *accessView) readEndpointGroups(ctx context.Context) error {
-	groups, err := readGroups(ctx, v.client, v.selection.GroupIDs())
+// readEndpointGroups waits for a group that reads do not show, since a new one would pass for another account's.
+func (v *accessView) readEndpointGroups(ctx context.Context, patience time.Duration) error {
+	ids := v.selection.GroupIDs()
+	var groups topology.Groups
+	err := awsapi.Linger(ctx, patience, func() (done bool, err error) {
+		groups, err = v.client.Groups(ctx, awsapi.ByGroup(ids...))
+		return len(groups) == len(ids), err
+	})
 	if err != nil {
-		return err
+		return fmt.Errorf("reading the endpoints' groups %s: %w", ids.Brief(), err)
 	}
 	maps.DeleteFunc(groups, func(_ string, g topology.Group) bool { return g.OwnerID != "" && g.OwnerID != v.cluster.Account })
 	v.in.Groups = groups

@@ -15,16 +15,34 @@ type granting struct {
 	view *accessView
 	// before are the rules that had our claim at the start.
 	before topology.IDs
-	// taken are the rules that we made or claimed.
-	taken []wiring.Release
+	// made are the rules that we made, and claimed those that we tagged, as they were before.
+	made, claimed []topology.Rule
 	// unsure is true when a rule may have been made without our learning its ID.
 	unsure bool
-	// overwritten holds the rules whose claim we took over, by the token they had.
-	overwritten map[string]topology.IDs
 }
 
 func (g *granting) untouched() bool {
-	return len(g.taken) == 0 && !g.unsure
+	return len(g.made)+len(g.claimed) == 0 && !g.unsure
+}
+
+// taken returns how to give up the rules that we made or claimed.
+func (g *granting) taken() []wiring.Release {
+	var releases []wiring.Release
+	for _, rule := range slices.Concat(g.made, g.claimed) {
+		releases = append(releases, wiring.Release{Rule: rule, Keys: topology.IDs{g.view.in.Claim.Key}})
+	}
+	return releases
+}
+
+// overwritten returns the token that each rule had before we took over its claim.
+func (g *granting) overwritten() map[string]string {
+	tokens := map[string]string{}
+	for _, rule := range g.claimed {
+		if token, ok := rule.Tags[g.view.in.Claim.Key]; ok {
+			tokens[rule.ID] = token
+		}
+	}
+	return tokens
 }
 
 // converge writes until reads show every rule with our claim. Losing a race to
@@ -46,12 +64,17 @@ func (g *granting) converge(ctx context.Context, plan wiring.Plan) (wiring.Plan,
 		if plan.Settled() {
 			return look()
 		}
-		err := g.write(ctx, plan)
+		written := plan
+		err := g.write(ctx, written)
 		if awsapi.HasCode(err, awsapi.CodeDuplicateRule, awsapi.CodeRuleNotFound) {
 			return look()
 		}
 		if err == nil {
-			err = awsapi.Linger(ctx, appearTime, look)
+			// Waiting will not bring back a rule that its last user revoked as we claimed it.
+			err = awsapi.Linger(ctx, appearTime, func() (bool, error) {
+				settled, err := look()
+				return settled || plan.MissesMoreThan(written), err
+			})
 		}
 		return plan.Settled(), err
 	})
@@ -70,7 +93,7 @@ func (g *granting) write(ctx context.Context, plan wiring.Plan) error {
 		}
 		group := g.view.in.Groups[id]
 		made, err := client.Admit(ctx, group, sources, topology.HTTPS, wiring.Description, tags)
-		g.take(made)
+		g.made = append(g.made, made...)
 		// A duplicate may be our own rule, from a try whose reply was lost.
 		g.unsure = g.unsure || err != nil && (!awsapi.NotApplied(err) || awsapi.HasCode(err, awsapi.CodeDuplicateRule))
 		if awsapi.HasCode(err, awsapi.CodeRuleQuota) {
@@ -86,25 +109,17 @@ func (g *granting) write(ctx context.Context, plan wiring.Plan) error {
 	}
 	err := client.SetTags(ctx, ruleIDs(unclaimed), tags)
 	if !awsapi.NotApplied(err) {
-		g.take(unclaimed)
+		g.claimed = append(g.claimed, unclaimed...)
+	}
+	if awsapi.HasCode(err, awsapi.CodeRuleTagQuota) {
+		return topology.Problemf("The rule has no room for another claim",
+			"Each user of a shared rule takes one of its 50 tags, and EC2 refused one more on %s (%s). "+
+				"Let one resource with a claim_name and no cluster admit this source for all its users.", ruleIDs(unclaimed).Brief(), awsapi.CodeRuleTagQuota)
 	}
 	if err != nil {
 		return fmt.Errorf("claiming %s: %w", ruleIDs(unclaimed).Brief(), err)
 	}
 	return nil
-}
-
-func (g *granting) take(rules []topology.Rule) {
-	claim := g.view.in.Claim
-	for _, rule := range rules {
-		g.taken = append(g.taken, wiring.Release{Rule: rule, Keys: topology.IDs{claim.Key}})
-		if token, ok := rule.Tags[claim.Key]; ok && token != claim.Token {
-			if g.overwritten == nil {
-				g.overwritten = map[string]topology.IDs{}
-			}
-			g.overwritten[token] = g.overwritten[token].With(rule.ID)
-		}
-	}
 }
 
 func (g *granting) quotaProblem(group topology.Group, wanted int) error {
@@ -123,28 +138,43 @@ func (g *granting) quotaProblem(group topology.Group, wanted int) error {
 // undo returns overwritten claims to their holders and releases the rest.
 func (g *granting) undo(ctx context.Context) error {
 	client, claim := g.view.client, g.view.in.Claim
-	keep := g.before
-	for _, token := range topology.Keys(g.overwritten) {
-		if err := client.SetTags(ctx, g.overwritten[token], map[string]*string{claim.Key: &token}); err != nil {
-			return fmt.Errorf("returning the claim on %s: %w", g.overwritten[token].Brief(), err)
+	tokens := g.overwritten()
+	for _, id := range topology.Keys(tokens) {
+		err := client.SetTags(ctx, topology.IDs{id}, map[string]*string{claim.Key: new(tokens[id])})
+		if err != nil && !awsapi.HasCode(err, awsapi.CodeRuleNotFound) {
+			return fmt.Errorf("returning the claim on %s: %w", id, err)
 		}
-		keep = keep.With(g.overwritten[token]...)
 	}
-	releases := slices.Clone(g.taken)
-	if g.unsure {
-		err := awsapi.Linger(ctx, settleTime, func() (bool, error) {
-			found, err := heldRules(ctx, client, wiring.Holder{Token: claim.Token, Keys: topology.IDs{claim.Key}}, 0)
-			releases = append(releases, found...)
+	found, err := g.findMade(ctx)
+	if err != nil {
+		return err
+	}
+	releases := slices.DeleteFunc(append(g.taken(), found...), func(r wiring.Release) bool {
+		_, returned := tokens[r.Rule.ID]
+		return returned || g.before.Has(r.Rule.ID)
+	})
+	// A rule that was ours, or had lost its claims, was giving access before we came.
+	staying := ruleIDs(slices.DeleteFunc(slices.Clone(g.claimed), wiring.Claimed)).With(g.view.holder.RuleIDs...)
+	for i, r := range releases {
+		releases[i].Stays = staying.Has(r.Rule.ID)
+	}
+	return release(ctx, client, claim.Token, releases)
+}
+
+// findMade waits until reads show the rules that we made, or release would
+// take them for gone. It returns all that carry our claim.
+func (g *granting) findMade(ctx context.Context) ([]wiring.Release, error) {
+	client, claim := g.view.client, g.view.in.Claim
+	holder := wiring.Holder{Token: claim.Token, Keys: topology.IDs{claim.Key}, RuleIDs: ruleIDs(g.made)}
+	found, err := heldRules(ctx, client, holder, appearTime)
+	if err == nil && g.unsure {
+		err = awsapi.Linger(ctx, settleTime, func() (bool, error) {
+			more, err := heldRules(ctx, client, holder, 0)
+			found = append(found, more...)
 			return false, err
 		})
-		if err != nil {
-			return err
-		}
 	}
-	// A rule that had lost its claim was giving access before we came, so it stays.
-	return release(ctx, client, claim.Token, slices.DeleteFunc(releases, func(r wiring.Release) bool {
-		return keep.Has(r.Rule.ID) || !wiring.Claimed(r.Rule) && g.view.holder.RuleIDs.Has(r.Rule.ID)
-	}))
+	return found, err
 }
 
 func ruleIDs(rules []topology.Rule) topology.IDs {
@@ -161,10 +191,13 @@ func ruleIDs(rules []topology.Rule) topology.IDs {
 // revoking only on a read that shows it done, means that a stale read cannot
 // make us revoke a rule that someone else had claimed before we let go.
 func release(ctx context.Context, client *awsapi.Client, token string, releases []wiring.Release) error {
-	var ids topology.IDs
+	var ids, staying topology.IDs
 	byKey := map[string]topology.IDs{}
 	for _, r := range releases {
 		ids = ids.With(r.Rule.ID)
+		if r.Stays {
+			staying = staying.With(r.Rule.ID)
+		}
 		for _, key := range r.Keys {
 			byKey[key] = byKey[key].With(r.Rule.ID)
 		}
@@ -185,7 +218,7 @@ func release(ctx context.Context, client *awsapi.Client, token string, releases 
 			for key, released := range byKey {
 				done = done && (!released.Has(rule.ID) || !(wiring.Claim{Key: key, Token: token}).Holds(rule))
 			}
-			if !wiring.Claimed(rule) {
+			if !wiring.Claimed(rule) && !staying.Has(rule.ID) {
 				done, unclaimed[rule.GroupID] = false, unclaimed[rule.GroupID].With(rule.ID).Without(revoked)
 			}
 		}
