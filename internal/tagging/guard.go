@@ -2,6 +2,7 @@ package tagging
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
@@ -17,14 +18,16 @@ func (c Change) movedClusterKey() (string, bool) {
 // GroupsToScan returns the groups that gain or lose a cluster key. Their
 // interfaces must be given to Guard. With none, Guard has nothing to do.
 func (p Plan) GroupsToScan(allowAmbiguous bool) topology.IDs {
-	if allowAmbiguous && !slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Reason == Restore }) {
-		return nil
-	}
 	var ids []string
+	needed := !allowAmbiguous
 	for _, change := range p.Changes {
 		if _, moved := change.movedClusterKey(); moved {
 			ids = append(ids, change.GroupID)
+			needed = needed || p.restoring[change]
 		}
+	}
+	if !needed {
+		return nil
 	}
 	return topology.NewIDs(ids...)
 }
@@ -55,6 +58,35 @@ type Breakage struct {
 	Interfaces []topology.Interface
 	// Failures are those of the first interface.
 	Failures []controllers.Failure
+	// crowded holds the groups of interfaces left with several tagged groups, bare of those left with none.
+	crowded, bare map[string]bool
+}
+
+func (b *Breakage) add(iface topology.Interface, failures []controllers.Failure) {
+	if b.Failures == nil {
+		b.Failures, b.crowded, b.bare = failures, map[string]bool{}, map[string]bool{}
+	}
+	b.Interfaces = append(b.Interfaces, iface)
+	for _, failure := range failures {
+		groups := b.crowded
+		if len(failure.Candidates) == 0 {
+			groups = b.bare
+		}
+		for _, id := range iface.GroupIDs {
+			groups[id] = true
+		}
+	}
+}
+
+// blames reports whether the change adds the key where there are too many, or removes it where there is none.
+func (b Breakage) blames(change Change) bool {
+	if cluster, moved := change.movedClusterKey(); !moved || cluster != b.Cluster {
+		return false
+	}
+	if change.To.Present {
+		return b.crowded[change.GroupID]
+	}
+	return b.bare[change.GroupID]
 }
 
 // Simulate returns what the changes would break, one entry for each cluster.
@@ -73,13 +105,9 @@ func (s Scan) Simulate(changes []Change) []Breakage {
 		breakage := Breakage{Cluster: cluster}
 		for _, iface := range s.Interfaces {
 			failures := controllers.Regressions(before.Failures(iface.GroupIDs, iface.Primary), after.Failures(iface.GroupIDs, iface.Primary))
-			if len(failures) == 0 || !s.inCluster(iface, cluster) {
-				continue
+			if len(failures) > 0 && s.inCluster(iface, cluster) {
+				breakage.add(iface, failures)
 			}
-			if breakage.Failures == nil {
-				breakage.Failures = failures
-			}
-			breakage.Interfaces = append(breakage.Interfaces, iface)
 		}
 		if breakage.Failures != nil {
 			broken = append(broken, breakage)
@@ -105,20 +133,37 @@ func (b Breakage) String() string {
 // Guard keeps a plan from breaking load balancers. A restore that would is
 // dropped from the plan; any other such change is an error unless allowed.
 func (p Plan) Guard(scan Scan, allowAmbiguous bool) (Plan, error) {
-	for _, breakage := range scan.Simulate(p.Changes) {
-		p.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(change Change) bool {
-			cluster, moved := change.movedClusterKey()
-			if !moved || cluster != breakage.Cluster || change.Reason != Restore {
-				return false
+	broken := scan.Simulate(p.Changes)
+	for _, breakage := range broken {
+		for _, change := range p.Changes {
+			if p.restoring[change] && breakage.blames(change) {
+				// Without this one, the other restores may be harmless, or may have needed it.
+				return p.skip(change, breakage).Guard(scan, allowAmbiguous)
 			}
-			p.Skipped = append(p.Skipped, topology.Problemf("Cluster key not restored",
-				"%q on %s stays %s. It was %s, but with that %s.", change.Key, change.GroupID, change.From, change.To, breakage))
-			return true
-		})
+		}
 	}
-	if broken := scan.Simulate(p.Changes); len(broken) > 0 && !allowAmbiguous {
+	if len(broken) > 0 && !allowAmbiguous {
 		return Plan{}, topology.Problemf("Refusing a change that would break load balancers",
 			"After this change %s. Give those interfaces exactly one tagged group first, or set allow_ambiguous_interfaces = true.", broken[0])
 	}
 	return p, nil
+}
+
+// skip returns the plan with one restore given up for good.
+func (p Plan) skip(change Change, why Breakage) Plan {
+	id := change.GroupID
+	p.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(other Change) bool { return other == change })
+	p.Skipped = append(slices.Clip(p.Skipped), topology.Problemf("Cluster key not restored",
+		"%q on %s stays %s. It was %s, but with that %s.", change.Key, id, change.From, change.To, why))
+	if change.Reason == Restore {
+		return p
+	}
+	// A normalize rule still names the key, so the plan has recorded the change.
+	p.Effective, p.Ledger = maps.Clone(p.Effective), maps.Clone(p.Ledger)
+	p.Effective[id], p.Ledger[id] = maps.Clone(p.Effective[id]), maps.Clone(p.Ledger[id])
+	change.From.store(p.Effective[id], change.Key)
+	if delete(p.Ledger[id], change.Key); len(p.Ledger[id]) == 0 {
+		delete(p.Ledger, id)
+	}
+	return p
 }

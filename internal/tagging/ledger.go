@@ -62,6 +62,11 @@ func (e Entry) ours(current Value) bool {
 	return slices.Contains(e.Written, current)
 }
 
+// renamed reports whether a normalize rule added or removed the key, as only fold_key can.
+func (e Entry) renamed() bool {
+	return slices.ContainsFunc(e.Written, func(written Value) bool { return written.Present != e.Original.Present })
+}
+
 // Ledger records every tag that we changed, by group and key.
 type Ledger map[string]map[string]Entry
 
@@ -94,13 +99,14 @@ func (l Ledger) Unfinished(attempted []Change) Ledger {
 		}
 	}
 	for _, change := range attempted {
-		if change.Reason == Restore {
-			continue
-		}
 		old, known := l[change.GroupID][change.Key]
 		entry := record(old, known, change)
 		if known && old.ours(change.From) {
 			entry.Written = append(entry.Written, change.From)
+			// The old reason is what tells the next plan that a dropped key has yet to be restored.
+			if change.Reason == Restore || change.Reason == Normalize {
+				entry.Reason = old.Reason
+			}
 		}
 		out.put(change.GroupID, change.Key, entry)
 	}
@@ -110,9 +116,9 @@ func (l Ledger) Unfinished(attempted []Change) Ledger {
 // record returns a tag's entry once change is made.
 func record(old Entry, known bool, change Change) Entry {
 	entry := Entry{Original: change.From, Written: []Value{change.To}, Reason: change.Reason}
-	// Repairing drift keeps the first original. But to normalise a value that
-	// someone else has since written is to adopt it, so it is the one to give back.
-	if known && (old.ours(change.From) || change.Reason != Normalize) {
+	// Repairing drift keeps the first original. But a key that is only normalised
+	// is anyone's to write, so a value put there since is the one to give back.
+	if known && (old.ours(change.From) || change.Reason != Normalize && old.Reason != Normalize) {
 		entry.Original = old.Original
 	}
 	return entry

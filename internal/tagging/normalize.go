@@ -3,12 +3,13 @@ package tagging
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // Rule normalises the value, and perhaps the spelling, of one key.
 type Rule struct {
-	// Case is "lower", "upper", or anything else to keep the letter case.
+	// Case is "lower", "upper", or "keep" or empty to keep the letter case.
 	Case    string
 	Aliases map[string]string
 	// Allowed is nil when any value is.
@@ -65,6 +66,9 @@ func sameWord(a, b string) bool {
 // check refuses a rule that is ambiguous or would change its own result. It
 // returns the field at fault with the reason.
 func (r Rule) check() (field string, err error) {
+	if !slices.Contains([]string{"", "keep", "lower", "upper"}, r.Case) {
+		return "case", fmt.Errorf("%.300q is not one of: keep, lower, upper", r.Case)
+	}
 	if r.Allowed != nil && len(r.Allowed) == 0 {
 		return "allowed", errors.New("an empty list would allow no value; leave it out to allow any")
 	}
@@ -77,8 +81,12 @@ func (r Rule) check() (field string, err error) {
 		if r.Allowed == nil {
 			return "fallback", errors.New("fallback replaces values outside allowed, so it needs allowed")
 		}
-		if _, ok := r.spelling(*r.Fallback); !ok {
+		fallback, ok := r.spelling(*r.Fallback)
+		if !ok {
 			return "fallback", fmt.Errorf("%q is not one of the allowed values %q", *r.Fallback, r.Allowed)
+		}
+		if again, _ := r.Normalize(fallback); again != fallback {
+			return "fallback", fmt.Errorf("the same rule turns %q into %q, so the next apply would change it again; use the final spelling", fallback, again)
 		}
 	}
 	if err := r.checkAliases(); err != nil {

@@ -49,6 +49,8 @@ type Plan struct {
 	Effective map[string]topology.Tags
 	// Skipped are the originals that will not be put back, and why.
 	Skipped []*topology.Problem
+	// restoring holds the changes that give an original back, be it through a normalize rule.
+	restoring map[Change]bool
 }
 
 // Decide plans the changes. It fails, with nothing to write, when any group cannot take them.
@@ -58,7 +60,7 @@ func Decide(in Input) (Plan, error) {
 	if err != nil {
 		return Plan{}, topology.Problemf("Cannot normalise a tag", "Among the tags of cluster %s, %v.", in.Cluster.Name, err)
 	}
-	plan := Plan{Ledger: Ledger{}, Effective: map[string]topology.Tags{}}
+	plan := Plan{Ledger: Ledger{}, Effective: map[string]topology.Tags{}, restoring: map[Change]bool{}}
 	for _, id := range in.Selected.With(topology.Keys(in.Ledger)...) {
 		group, exists := in.Groups[id]
 		if !exists {
@@ -87,6 +89,7 @@ type groupPlan struct {
 	// given are the inherited and set tags as spelled, wanted the same once normalised.
 	given, wanted topology.Tags
 	target        topology.Tags
+	restored      topology.IDs
 }
 
 // reason says which argument governs key; Restore when none does.
@@ -106,19 +109,35 @@ func (g *groupPlan) reason(key string) Reason {
 
 // released reports whether the argument that made an entry has let go of its key.
 func (g *groupPlan) released(key string, entry Entry) bool {
-	reason := g.reason(key)
-	return reason == Restore || reason == Normalize && entry.Reason != Normalize
+	if reason := g.reason(key); reason != Normalize {
+		return reason == Restore
+	}
+	return entry.Reason != Normalize || entry.renamed() && !g.policy.Normalize[g.policy.canonical(key)].FoldKey
+}
+
+// restorable returns the keys that go back to their originals.
+func (g *groupPlan) restorable() topology.IDs {
+	ours := topology.Keys(g.entries).Where(func(key string) bool { return g.entries[key].ours(valueOf(g.Tags, key)) })
+	keys := ours.Where(func(key string) bool { return g.released(key, g.entries[key]) })
+	// A value that we set may stand in for a spelling that we folded away. If the
+	// value simply went, the group would lose a tag that it had before we came.
+	for _, key := range keys {
+		sameKey := func(other string) bool { return g.policy.canonical(other) == g.policy.canonical(key) }
+		original := func(other string) bool { return sameKey(other) && g.entries[other].Original.Present }
+		if !slices.ContainsFunc(keys, original) && len(topology.Keys(g.Tags).Without(keys).Where(sameKey)) == 0 {
+			keys = keys.With(ours.Where(original).First(1)...)
+		}
+	}
+	return keys
 }
 
 func (g *groupPlan) decide(keep bool, plan *Plan) error {
-	base := topology.Tags{}
-	maps.Copy(base, g.Tags)
-	for key, entry := range g.entries {
-		if !keep && g.released(key, entry) && entry.ours(valueOf(g.Tags, key)) {
-			entry.Original.store(base, key)
-		}
+	if keep {
+		g.entries = maps.Clone(g.entries)
+		maps.DeleteFunc(g.entries, g.released)
 	}
-	if err := g.applyPolicy(base); err != nil {
+	g.restored = g.restorable()
+	if err := g.applyPolicy(); err != nil {
 		return err
 	}
 	if err := g.protectName(plan); err != nil {
@@ -128,19 +147,28 @@ func (g *groupPlan) decide(keep bool, plan *Plan) error {
 		return err
 	}
 	for _, key := range topology.Keys(g.Tags).With(topology.Keys(g.target)...).With(topology.Keys(g.entries)...) {
-		g.settle(key, keep, plan)
+		g.settle(key, plan)
 	}
 	return nil
 }
 
-func (g *groupPlan) applyPolicy(base topology.Tags) error {
+func (g *groupPlan) applyPolicy() error {
+	base := topology.Tags{}
+	maps.Copy(base, g.Tags)
+	for _, key := range g.restored {
+		g.entries[key].Original.store(base, key)
+	}
 	for key := range g.given {
 		delete(base, key)
 	}
 	maps.Copy(base, g.wanted)
 	target, err := g.policy.normalize(base)
 	if err != nil {
-		return topology.Problemf("Cannot normalise a tag", "On %s, %v.", g.Label(), err)
+		where := g.Label()
+		if unseen := g.restored.Where(func(key string) bool { return g.reason(key) == Normalize }); len(unseen) > 0 {
+			where += ", once " + unseen.Brief() + " is restored"
+		}
+		return topology.Problemf("Cannot normalise a tag", "On %s, %v.", where, err)
 	}
 	g.target = target
 	return nil
@@ -182,14 +210,15 @@ func userTags(tags topology.Tags) int {
 }
 
 // settle adds one key's change and ledger entry to the plan.
-func (g *groupPlan) settle(key string, keep bool, plan *Plan) {
+func (g *groupPlan) settle(key string, plan *Plan) {
 	change := Change{g.ID, key, valueOf(g.Tags, key), valueOf(g.target, key), g.reason(key)}
 	entry, known := g.entries[key]
 	switch {
 	case change.From != change.To:
 		plan.Changes = append(plan.Changes, change)
+		plan.restoring[change] = g.restored.Has(key)
 		entry = record(entry, known, change)
-	case !known, keep && g.released(key, entry):
+	case !known:
 		return
 	case entry.ours(change.From):
 		entry.Written, entry.Reason = []Value{change.From}, change.Reason
@@ -221,11 +250,21 @@ func Applied(groups topology.Groups, changes []Change) topology.Groups {
 	return out
 }
 
-// Unseen returns the changes that groups do not show yet. A group that is gone has none.
+// Unseen returns the changes that groups do not show yet. A group that is gone
+// has none, and a third value is another writer's, which no wait would change.
 func Unseen(groups topology.Groups, changes []Change) []Change {
 	return slices.DeleteFunc(slices.Clone(changes), func(change Change) bool {
 		group, exists := groups[change.GroupID]
-		return !exists || valueOf(group.Tags, change.Key) == change.To
+		return !exists || valueOf(group.Tags, change.Key) != change.From
+	})
+}
+
+// Uncontested returns the changes whose tags groups do not show with a third value, which would be another writer's.
+func Uncontested(groups topology.Groups, changes []Change) []Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(change Change) bool {
+		group, seen := groups[change.GroupID]
+		value := valueOf(group.Tags, change.Key)
+		return seen && value != change.From && value != change.To
 	})
 }
 

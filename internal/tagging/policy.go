@@ -3,6 +3,7 @@
 package tagging
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -65,9 +66,10 @@ func sortedKeys[V any](m map[string]V) []string {
 }
 
 // Check returns every mistake that can be found without looking at AWS.
-// onPrimary says that the primary group is among those selected.
-func (p Policy) Check(onPrimary bool) []Fault {
-	faults := slices.Concat(p.checkRules(), p.checkSet())
+// onPrimary says that the primary group is among those selected, and
+// unknownValues lists further keys to set, whose values are not known yet.
+func (p Policy) Check(onPrimary bool, unknownValues ...string) []Fault {
+	faults := slices.Concat(p.checkRules(), p.checkSet(unknownValues))
 	for _, key := range p.Remove {
 		if err := CheckKey(key); err != nil {
 			faults = append(faults, Fault{Argument: "remove_keys", Err: err})
@@ -92,13 +94,20 @@ func deletableName(name Value) bool {
 	return strings.HasPrefix(name.Text, topology.PrimaryNamePrefix)
 }
 
-func (p Policy) checkSet() []Fault {
+// checkSet does not count unknown values towards the limit, since they may turn out null.
+func (p Policy) checkSet(unknownValues []string) []Fault {
 	var faults []Fault
 	if len(p.Set) > MaxTags {
 		return []Fault{{Argument: "tags", Err: fmt.Errorf("there are %d tags; EC2 allows %d on a group", len(p.Set), MaxTags)}}
 	}
+	for _, key := range unknownValues {
+		if err := CheckKey(key); err != nil {
+			faults = append(faults, Fault{Argument: "tags", Key: key, Err: err})
+		}
+	}
 	for _, key := range sortedKeys(p.Set) {
-		err := errors.Join(CheckKey(key), CheckValue(p.Set[key]))
+		_, err := p.normalize(topology.Tags{key: p.Set[key]})
+		err = cmp.Or(CheckKey(key), CheckValue(p.Set[key]), err)
 		if p.Remove.Has(key) || p.Remove.Has(p.canonical(key)) {
 			err = fmt.Errorf("key %q is in both tags and remove_keys; keep it in one of them", key)
 		}
