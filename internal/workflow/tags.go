@@ -144,8 +144,7 @@ func (o *Op) ApplyTags(ctx context.Context, spec TagsSpec, prior *TagsState) (*T
 		return &TagsState{Anchor: anchorOf(cluster), Ledger: plan.Ledger, Effective: plan.Effective}, nil
 	}
 	if prior == nil && (len(attempted) == 0 || o.rollback(ctx, func(ctx context.Context) error {
-		_, err := writeTags(ctx, client, tagging.Applied(in.Groups, attempted), tagging.Reversed(attempted))
-		return err
+		return undoTags(ctx, client, in.Groups, attempted)
 	})) {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
@@ -77,6 +78,19 @@ func writeTags(ctx context.Context, client *awsapi.Client, groups topology.Group
 	})
 }
 
+// undoTags takes back changes to groups, sparing what someone else has written since.
+func undoTags(ctx context.Context, client *awsapi.Client, groups topology.Groups, changes []tagging.Change) error {
+	glance, cancel := context.WithTimeout(ctx, rollbackTime/4)
+	defer cancel()
+	undo := tagging.Reversed(changes)
+	// A failing read may be why we are here, and is no reason to leave our writes behind.
+	if now, err := client.Groups(glance, awsapi.ByGroup(topology.Keys(groups)...)); err == nil {
+		undo = tagging.Uncontested(now, undo)
+	}
+	_, err := writeTags(ctx, client, tagging.Applied(groups, changes), undo)
+	return err
+}
+
 // sendTags makes one write. EC2 fails it whole for one unknown group, which may
 // be too new for the server that answered, or just deleted.
 func sendTags(ctx context.Context, client *awsapi.Client, write tagging.Write) error {
@@ -84,9 +98,14 @@ func sendTags(ctx context.Context, client *awsapi.Client, write tagging.Write) e
 	if write.Delete {
 		send = client.DeleteTags
 	}
+	start := time.Now()
 	return awsapi.Await(ctx, "EC2 to know "+ids.Brief(), func() (bool, error) {
 		if err := send(ctx, ids, write.Tags); !awsapi.HasCode(err, awsapi.CodeGroupNotFound) {
 			return true, err
+		}
+		// A read can miss a new group just as the write did.
+		if time.Since(start) < settleTime {
+			return false, nil
 		}
 		remaining, err := client.Groups(ctx, awsapi.ByGroup(write.GroupIDs...))
 		ids = topology.Keys(remaining)
