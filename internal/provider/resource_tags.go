@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
@@ -42,14 +43,14 @@ func (r *tagsResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		},
 		"remove_keys": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.SizeAtMost(maxEntries)},
-			MarkdownDescription: "Keys to remove, exactly as spelled. They beat inherited tags, and cannot be in `tags`.",
+			MarkdownDescription: "Keys to remove, exactly as spelled once `fold_key` has renamed them. They beat inherited tags, and cannot be in `tags`.",
 		},
 		"normalize": schema.MapNestedAttribute{
 			Optional: true, Validators: []validator.Map{mapvalidator.SizeAtMost(maxEntries)},
 			MarkdownDescription: "Rules by key, for keys that are present. A value is trimmed, recased, mapped by `aliases`, then spelled as in `allowed`. " +
 				"A rule that would change its own result is refused.",
 			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-				"case": schema.StringAttribute{Optional: true, Validators: []validator.String{oneOf("lower", "upper", "keep")}, MarkdownDescription: "`lower`, `upper` or `keep` (default)."},
+				"case": schema.StringAttribute{Optional: true, MarkdownDescription: "`lower`, `upper` or `keep` (default)."},
 				"aliases": schema.MapAttribute{
 					Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.SizeAtMost(maxIDs)},
 					MarkdownDescription: "Values to replace, matched without case.",
@@ -92,15 +93,16 @@ func (r *tagsResource) ValidateConfig(ctx context.Context, req resource.Validate
 	if m.oversized() {
 		return
 	}
-	for _, fault := range m.knownPolicy(ctx).Check(m.spec().Groups.Primary) {
-		at := path.Root(fault.Argument)
+	for _, fault := range m.knownPolicy(ctx).Check(m.spec().Groups.Primary, m.unknownValues()...) {
+		at, what := path.Root(fault.Argument), fault.Argument
 		if fault.Key != "" {
 			at = at.AtMapKey(fault.Key)
 		}
+		// Terraform cannot find the line of a path that leads into a rule, and would blame the whole resource.
 		if fault.Field != "" {
-			at = at.AtName(fault.Field)
+			what = fmt.Sprintf("%s[%q].%s", fault.Argument, fault.Key, fault.Field)
 		}
-		diags.AddAttributeError(at, "Invalid "+fault.Argument, sentence(fault.Err.Error()))
+		diags.AddAttributeError(at, "Invalid "+what, sentence(fault.Err.Error()))
 	}
 }
 

@@ -74,6 +74,12 @@ func (m *tagsModel) knownPolicy(ctx context.Context) tagging.Policy {
 	return policy
 }
 
+// unknownValues returns the keys of tags whose values are not known yet.
+func (m *tagsModel) unknownValues() topology.IDs {
+	tags := m.Tags.Elements()
+	return topology.Keys(tags).Where(func(key string) bool { return tags[key].IsUnknown() })
+}
+
 // oversized reports whether the size validators refuse the rules, whose checks take quadratic time.
 func (m *tagsModel) oversized() bool {
 	rules := m.spec().Policy.Normalize
