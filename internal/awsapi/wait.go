@@ -20,11 +20,18 @@ func Await(ctx context.Context, what string, check Check) error {
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w", what, ctx.Err())
-		case <-time.After(pause):
+		if err := sleep(ctx, what, pause); err != nil {
+			return err
 		}
+	}
+}
+
+func sleep(ctx context.Context, what string, pause time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for %s: %w", what, ctx.Err())
+	case <-time.After(pause):
+		return nil
 	}
 }
 
@@ -41,19 +48,19 @@ func Confirm(ctx context.Context, what string, check Check) error {
 
 // Linger is Await for something that may never happen. It gives up without an
 // error after patience, or sooner so as to leave the caller half of ctx's time.
+// The last check starts once that time is up, so the caller acts on what is true then.
 func Linger(ctx context.Context, patience time.Duration, check Check) error {
 	if deadline, ok := ctx.Deadline(); ok {
 		patience = min(patience, time.Until(deadline)/2)
 	}
-	brief, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	var failure error
-	err := Await(brief, "AWS to catch up", func() (done bool, _ error) {
-		done, failure = check()
-		return done, failure
-	})
-	if failure == nil && ctx.Err() == nil {
-		return nil
+	end := time.Now().Add(patience)
+	for pause := firstPause; ; pause = min(2*pause, longPause) {
+		last := time.Until(end) <= 0
+		if done, err := check(); done || last || err != nil {
+			return err
+		}
+		if err := sleep(ctx, "AWS to catch up", min(pause, time.Until(end))); err != nil {
+			return err
+		}
 	}
-	return err
 }

@@ -19,8 +19,8 @@ const (
 	settleTime = 1500 * time.Millisecond
 	// appearTime is how long something that the same apply may be creating is waited for.
 	appearTime = 15 * time.Second
-	// rollbackTime bounds the undoing of a failed write, which may itself have timed out.
-	rollbackTime = 20 * time.Second
+	// rollbackTime is the least that undoing a failed write gets, and so the most by which it overruns a timeout.
+	rollbackTime = 10 * time.Second
 )
 
 // Op is one operation of one data source or resource.
@@ -70,7 +70,11 @@ func (o *Op) rollback(ctx context.Context, undo func(context.Context) error) boo
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return false
 	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), rollbackTime)
+	limit := rollbackTime
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = max(limit, time.Until(deadline))
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
 		if errors.Is(ctx.Err(), context.Canceled) {
