@@ -54,9 +54,12 @@ type Client struct {
 
 func bind[In, Out, Options any](redactor *strings.Replacer, action string, method func(context.Context, *In, ...func(*Options)) (*Out, error), options ...func(*Options)) call[In, Out] {
 	return func(ctx context.Context, in *In) (*Out, error) {
-		out, err := method(ctx, in, options...)
+		retried := false
+		out, err := method(context.WithValue(ctx, retriedKey{}, &retried), in, options...)
 		if err != nil {
-			return nil, newError(action, err, redactor)
+			failure := newError(action, err, redactor)
+			failure.retried = retried
+			return nil, failure
 		}
 		return out, nil
 	}

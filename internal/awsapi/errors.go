@@ -36,6 +36,8 @@ type Error struct {
 	Action        string
 	Class         Class
 	Code, Message string
+	// retried says that there were earlier tries, of which the rest tells nothing.
+	retried bool
 }
 
 func newError(action string, err error, redactor *strings.Replacer) *Error {
@@ -134,7 +136,8 @@ func HasClass(err error, classes ...Class) bool {
 
 // NotApplied reports whether a failed write certainly changed nothing.
 func NotApplied(err error) bool {
-	return HasClass(err, Refused, Denied, BadCredentials)
+	var e *Error
+	return errors.As(err, &e) && !e.retried && HasClass(e, Refused, Denied, BadCredentials)
 }
 
 const codeBadIdentityToken = "InvalidIdentityToken"

@@ -2,6 +2,7 @@ package awsapi
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
@@ -51,6 +52,16 @@ func (r impatient) RetryDelay(attempt int, err error) (time.Duration, error) {
 		return 0, err
 	}
 	return r.RetryerV2.RetryDelay(attempt, err)
+}
+
+// retriedKey finds, in a call's context, where to note that it was tried again.
+type retriedKey struct{}
+
+func (r impatient) GetRetryToken(ctx context.Context, err error) (func(error) error, error) {
+	if retried, ok := ctx.Value(retriedKey{}).(*bool); ok {
+		*retried = true
+	}
+	return r.RetryerV2.GetRetryToken(ctx, err)
 }
 
 // unreachable reports whether the request cannot have left this machine.

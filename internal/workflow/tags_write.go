@@ -80,11 +80,17 @@ func writeTags(ctx context.Context, client *awsapi.Client, groups topology.Group
 
 // undoTags takes back changes to groups, sparing what someone else has written since.
 func undoTags(ctx context.Context, client *awsapi.Client, groups topology.Groups, changes []tagging.Change) error {
-	glance, cancel := context.WithTimeout(ctx, rollbackTime/4)
+	glance, cancel := context.WithTimeout(ctx, rollbackTime/2)
 	defer cancel()
 	undo := tagging.Reversed(changes)
+	// Until reads show our writes, one from before them would pass for proof that they are undone.
+	var now topology.Groups
+	unread := awsapi.Linger(glance, settleTime, func() (done bool, err error) {
+		now, err = client.Groups(glance, awsapi.ByGroup(topology.Keys(groups)...))
+		return len(tagging.Unseen(now, changes)) == 0, err
+	})
 	// A failing read may be why we are here, and is no reason to leave our writes behind.
-	if now, err := client.Groups(glance, awsapi.ByGroup(topology.Keys(groups)...)); err == nil {
+	if unread == nil {
 		undo = tagging.Uncontested(now, undo)
 	}
 	_, err := writeTags(ctx, client, tagging.Applied(groups, changes), undo)
