@@ -173,7 +173,7 @@ func (r Report) Summary() string {
 	for _, finding := range r.Findings {
 		severity := finding.Code.Severity()
 		if counts[severity]++; severity != Info {
-			lines = append(lines, fmt.Sprintf("- %s %s: %s Fix: %s", severity, finding.Code, finding.Message, finding.Advice))
+			lines = append(lines, fmt.Sprintf("- %s %s: %s\n  Fix: %s", severity, finding.Code, finding.Message, finding.Advice))
 		}
 	}
 	if len(lines) > shown {

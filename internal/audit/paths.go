@@ -11,7 +11,7 @@ import (
 )
 
 var consequences = map[reach.Purpose]string{
-	reach.API:      "nodes cannot join the cluster",
+	reach.API:      "nodes cannot join the cluster and pods cannot call its API",
 	reach.Kubelet:  "kubectl logs and exec fail",
 	reach.Webhook:  "admission webhooks time out",
 	reach.DNS:      "DNS lookups fail in pods",
@@ -22,8 +22,7 @@ var consequences = map[reach.Purpose]string{
 func (a *auditor) checkPaths() {
 	alike := map[string][]reach.Path{}
 	for _, path := range reach.Check(a.Survey, reach.Options{WebhookPorts: a.options.WebhookPorts}).Paths {
-		// A gap is reported by itself, and explains any unknown path.
-		if path.Verdict == reach.Blocked || path.Verdict == reach.Unknown && !a.explainedByGap(path) {
+		if path.Verdict == reach.Blocked || path.Verdict == reach.Unknown && !a.explained(path) {
 			key := fmt.Sprint(path.Verdict, path.Purpose, path.Port, path.Missing)
 			alike[key] = append(alike[key], path)
 		}
@@ -33,8 +32,10 @@ func (a *auditor) checkPaths() {
 	}
 }
 
-func (a *auditor) explainedByGap(path reach.Path) bool {
-	return len(path.From.GroupIDs) == 0 || slices.ContainsFunc(a.Gaps, func(gap topology.Gap) bool { return !gap.SharedVPC })
+// explained reports whether another finding already says why a path is unknown.
+func (a *auditor) explained(path reach.Path) bool {
+	return path.StandIn || slices.ContainsFunc(a.Gaps, func(gap topology.Gap) bool { return !gap.SharedVPC }) ||
+		len(path.Missing) == 0 && len(a.inUse().Where(a.Deleted)) > 0
 }
 
 func (a *auditor) pathFinding(paths []reach.Path) Finding {
@@ -64,12 +65,22 @@ func (a *auditor) pathFinding(paths []reach.Path) Finding {
 		finding.Code, finding.Message = NotVisible, fmt.Sprintf("%s could not be judged: %s.", route, first.Cause())
 	}
 	if len(rules) == 0 {
-		finding.Advice = "Make sure that those groups exist and are visible to this account."
+		finding.Advice = "Ask the account that owns those groups whether they allow it; if so, put not_visible in ignore."
 		return finding
 	}
-	finding.Advice = "Add " + strings.Join(rules, "; ") + "."
+	finding.Advice = fmt.Sprintf("Add %s: %s.", topology.Count(len(rules), "rule"), strings.Join(rules, "; "))
+	if wide := groups.Where(func(id string) bool {
+		return first.Purpose == reach.Endpoint && first.To.GroupIDs.Has(id) && a.guardsMore(id)
+	}); len(wide) > 0 {
+		finding.Advice += fmt.Sprintf(" Better, give the endpoint a group of its own: %s guards other things too.", a.Groups.Labels(wide))
+	}
 	finding.HCL = a.openingHCL(first, to)
 	return finding
+}
+
+// guardsMore reports whether an endpoint's group is likely to be on other things too.
+func (a *auditor) guardsMore(id string) bool {
+	return a.Groups[id].IsVPCDefault() || a.inUse().Has(id)
 }
 
 func (a *auditor) openingHCL(path reach.Path, to []*reach.Place) string {
@@ -92,10 +103,10 @@ func (a *auditor) openingHCL(path reach.Path, to []*reach.Place) string {
 		}
 		label := a.label("endpoints")
 		// The name follows from what is wired, so a remedy pasted later cannot collide with this one.
-		claim := strings.Join(append([]string{id, endpoints[0]}, sources[id].First(1)...), "/")
+		claim := a.label(strings.Join([]string{id, endpoints[0], sources[id][0]}, "/"))
 		block := resource("ekssg_endpoint_access", label, append(a.selection("source_security_group_ids", sources[id]),
 			argument{"vpc_endpoint_ids", list(endpoints)}, argument{"endpoint_security_group_id", quote(id)}, argument{"claim_name", quote(claim)})...)
-		if a.Groups[id].IsVPCDefault() || a.inUse().Has(id) {
+		if a.guardsMore(id) {
 			block = "# " + id + " is not the endpoint's own group, so this opens more than the endpoint. Better: give it one.\n" + block
 		}
 		blocks = append(blocks, block)

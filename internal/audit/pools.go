@@ -3,7 +3,9 @@ package audit
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -21,8 +23,7 @@ func cohortsOf(pools []topology.Pool) []cohort {
 		for _, part := range pool.Cohorts() {
 			key := part.GroupIDs.String()
 			all := byGroups[key]
-			all.GroupIDs, all.OnInstances = part.GroupIDs, all.OnInstances || part.OnInstances
-			all.Interfaces, all.pools = append(all.Interfaces, part.Interfaces...), all.pools.With(pool.Key())
+			all.join(cohort{Cohort: part, pools: topology.IDs{pool.Key()}})
 			if part.Launches {
 				all.launchedBy = all.launchedBy.With(pool.Key())
 			}
@@ -34,6 +35,11 @@ func cohortsOf(pools []topology.Pool) []cohort {
 		cohorts = append(cohorts, byGroups[key])
 	}
 	return cohorts
+}
+
+func (c *cohort) join(other cohort) {
+	c.GroupIDs, c.OnInstances = c.GroupIDs.With(other.GroupIDs...), c.OnInstances || other.OnInstances
+	c.Interfaces, c.pools = append(c.Interfaces, other.Interfaces...), c.pools.With(other.pools...)
 }
 
 // affected returns the cohort's interfaces or, while it has none, its pools.
@@ -81,12 +87,11 @@ func (a *auditor) checkPools() {
 	}
 	for _, pool := range a.Pools {
 		a.checkStale(pool)
-		unknown := slices.ContainsFunc(pool.Nodes, func(n topology.Node) bool { return n.Expected == nil })
-		if (pool.Kind == topology.Managed || pool.Kind == topology.SelfManaged) && len(pool.Launches) == 0 && (unknown || len(pool.Nodes) == 0) {
+		if reach.LaunchUnreadable(pool) {
 			a.report(Finding{
 				Code: NotVisible, Affected: topology.IDs{pool.Key()},
 				Message: fmt.Sprintf("What new nodes of %s would carry is not known: its launch template or configuration cannot be read.", pool.Key()),
-				Advice:  "Check that the template, its version and the groups that it names still exist.",
+				Advice:  "If the template, its version or a group that it names was deleted, the pool cannot launch nodes: point it at one that exists.",
 			})
 		}
 	}
@@ -103,7 +108,7 @@ func (a *auditor) checkStale(pool topology.Pool) {
 			missing, extra = missing.With(node.Missing...), extra.With(node.Extra...)
 		}
 	}
-	message := fmt.Sprintf("%s has %s (%s) with other groups than a new node would get.", pool.Key(), topology.Count(len(stale), "node"), stale.Brief())
+	message := fmt.Sprintf("%s has %s (%s) whose groups differ from what a new node would get.", pool.Key(), topology.Count(len(stale), "node"), stale.Brief())
 	arguments := []argument{a.clusterArgument(), {"pools", list(topology.IDs{pool.Key()})}}
 	if len(missing) > 0 {
 		message += " Missing: " + a.Groups.Labels(missing) + "."
@@ -113,16 +118,29 @@ func (a *auditor) checkStale(pool topology.Pool) {
 		arguments = append(arguments, argument{"remove_extra", "true"})
 	}
 	finding := Finding{Code: StaleNodes, Message: message, GroupIDs: missing.With(extra...), Affected: stale}
-	if pool.Busy {
+	switch gone := missing.Where(a.Deleted); {
+	case pool.Busy:
 		finding.Advice = "EKS is changing this node group; wait for it to finish."
-	} else {
+	case len(gone) > 0:
+		finding.Advice = fmt.Sprintf("Keep these nodes for now: the template names %s, which does not exist. Mend the template first.", gone)
+	default:
 		finding.Advice = "Replace the nodes, or give them the template's groups in place with ekssg_node_sync."
+		if len(extra) > 0 {
+			finding.Advice += " Either cuts traffic that only the extra groups allow; to keep one, add it to the template."
+		}
 		finding.HCL = resource("ekssg_node_sync", a.label("stale_nodes"), arguments...)
 	}
 	a.report(finding)
 }
 
 func (a *auditor) checkMissingGroups() {
+	if hidden := a.inUse().Without(topology.Keys(a.Groups)); len(hidden) > 0 && a.InSharedVPC() {
+		a.report(Finding{
+			Code: NotVisible, GroupIDs: hidden, Affected: hidden,
+			Message: fmt.Sprintf("The cluster or its pools name %s, which this account cannot see: deleted, or another account's in this shared VPC.", hidden.Brief()),
+			Advice:  "Ask the VPC's owner. Take a deleted group out of vpc_config.security_group_ids and out of launch templates.",
+		})
+	}
 	for _, id := range a.inUse().Where(a.Deleted) {
 		var pools topology.IDs
 		for _, c := range a.cohorts {
@@ -142,6 +160,9 @@ func (a *auditor) checkMissingGroups() {
 			finding.Affected = pools
 			finding.Message = fmt.Sprintf("New nodes of %s would get %s, which does not exist, so they cannot launch.", pools.Brief(), id)
 			finding.Advice = "Make a launch template version without it, and point the pool at that version."
+			if !slices.ContainsFunc(pools, func(key string) bool { return !strings.HasPrefix(key, string(topology.Candidate)+"/") }) {
+				finding.Advice = "Correct the ID in candidate_group_sets."
+			}
 		}
 		a.report(finding)
 	}
@@ -160,7 +181,8 @@ func (a *auditor) checkUnattached() {
 		a.report(Finding{
 			Code: UnattachedGroup, GroupIDs: topology.IDs{id}, Affected: topology.IDs{id},
 			Message: fmt.Sprintf("%s is tagged for this cluster but is on no interface and in no launch template, so its rules do nothing.", a.Groups[id].Label()),
-			Advice:  "Name it in the pool's launch template, or delete it. A managed node group without a template of its own gets only the primary group.",
+			Advice: "Name it in the pool's launch template, or delete it. A managed node group without a template of its own gets only the primary group; " +
+				"once its template names a group, EKS no longer adds the primary, so try the new set in candidate_group_sets first.",
 		})
 	}
 }
@@ -180,8 +202,9 @@ func (a *auditor) checkShared() {
 		if len(others) > 0 && !group.IsFirewallManaged() {
 			a.report(Finding{
 				Code: SharedGroup, GroupIDs: topology.IDs{id}, Affected: others,
-				Message: fmt.Sprintf("%s also serves %s, so a change to its rules or tags reaches each of those clusters.", group.Label(), others.Brief()),
-				Advice:  "Give each cluster its own group, or ignore this code if the sharing is meant.",
+				Message: fmt.Sprintf("%s also serves %s (%s), so a change to its rules or tags reaches beyond this one.",
+					group.Label(), topology.Count(len(others), "other cluster"), others.Brief()),
+				Advice: "Give each cluster its own group, or ignore this code if the sharing is meant.",
 			})
 		}
 	}

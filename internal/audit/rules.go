@@ -3,6 +3,8 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -57,7 +59,7 @@ func (a *auditor) checkOpen(id string) {
 	open, traffic := map[topology.Direction]topology.IDs{}, topology.IDs{}
 	for _, rule := range a.Rules[id] {
 		switch {
-		case !rule.OpenToWorld():
+		case !rule.OpenToWorld() && !slices.ContainsFunc(a.PrefixLists[rule.PrefixListID].Entries, func(p netip.Prefix) bool { return p.Bits() == 0 }):
 		case rule.Direction == topology.Ingress:
 			open[rule.Direction], traffic = open[rule.Direction].With(rule.ID), traffic.With(describeTraffic(rule))
 		case id == a.Cluster.PrimaryID && rule.Protocol == topology.AllProtocols:
@@ -67,7 +69,7 @@ func (a *auditor) checkOpen(id string) {
 	if rules := open[topology.Ingress]; len(rules) > 0 {
 		a.report(Finding{
 			Code: OpenIngress, GroupIDs: topology.IDs{id}, Affected: rules,
-			Message: fmt.Sprintf("%s admits the whole internet on %s (%s).", a.Groups[id].Label(), traffic.Brief(), rules.Brief()),
+			Message: fmt.Sprintf("%s admits any address on %s (%s).", a.Groups[id].Label(), traffic.Brief(), rules.Brief()),
 			Advice:  "Narrow those rules to a group or a private range. For a node group's SSH rule, set remote_access.source_security_group_ids.",
 		})
 	}

@@ -11,8 +11,17 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
+// ambiguity is the cohorts on which the same groups are tagged. One change mends them all.
+type ambiguity struct {
+	cohorts  []cohort
+	failures []controllers.Failure
+}
+
 func (a *auditor) checkInterfaceTags() {
+	ambiguities := map[string]ambiguity{}
 	for _, c := range a.cohorts {
+		// A deleted group is a finding of its own, and no node will ever carry it.
+		c.GroupIDs = c.GroupIDs.Without(c.GroupIDs.Where(a.Deleted))
 		var several, none []controllers.Failure
 		for _, failure := range a.judge.Failures(c.GroupIDs, c.OnInstances) {
 			if len(failure.Candidates) > 0 {
@@ -22,27 +31,54 @@ func (a *auditor) checkInterfaceTags() {
 			}
 		}
 		if len(several) > 0 {
-			a.report(a.ambiguous(c, several))
+			key := mostTagged(several).String()
+			same := ambiguities[key]
+			if same.cohorts = append(same.cohorts, c); len(several) > len(same.failures) {
+				same.failures = several
+			}
+			ambiguities[key] = same
 		}
 		if len(none) > 0 {
 			a.report(a.untagged(c, none))
 		}
 	}
-}
-
-func (a *auditor) tagFinding(code Code, c cohort, failures []controllers.Failure) Finding {
-	return Finding{
-		Code: code, GroupIDs: c.GroupIDs, Affected: c.affected(),
-		Message: fmt.Sprintf("%s %s, with %s for %s. Load balancers cannot be given access there by %s.",
-			c.subject(), a.Groups.Labels(c.GroupIDs), failures[0].Tagged(), topology.ClusterKey(a.Cluster.Name), controllers.Names(failures)),
+	for _, key := range topology.Keys(ambiguities) {
+		a.report(a.ambiguous(ambiguities[key].cohorts, ambiguities[key].failures))
 	}
 }
 
-func (a *auditor) ambiguous(c cohort, failures []controllers.Failure) Finding {
-	finding := a.tagFinding(AmbiguousClusterTag, c, failures)
-	key, tagged := topology.ClusterKey(a.Cluster.Name), failures[len(failures)-1].Candidates
-	finding.Advice = "Attach only one tagged group, or take the key off all but one; changing its value does not help. " +
-		fmt.Sprintf("In terraform-aws-modules/eks, set attach_cluster_primary_security_group = false, or node_security_group_tags = { %q = null }.", key)
+// mostTagged returns the groups that any of the controllers counts as tagged.
+func mostTagged(failures []controllers.Failure) topology.IDs {
+	var ids topology.IDs
+	for _, failure := range failures {
+		ids = ids.With(failure.Candidates...)
+	}
+	return ids
+}
+
+// consequence says who fails on the interfaces, and what the user will see of it.
+func consequence(failures []controllers.Failure) string {
+	return fmt.Sprintf("That leaves %s unable to choose the group for a load balancer's rules, so its targets there stay unhealthy.", controllers.Names(failures))
+}
+
+func (a *auditor) ambiguous(cohorts []cohort, failures []controllers.Failure) Finding {
+	var all cohort
+	for _, c := range cohorts {
+		all.join(c)
+	}
+	key, tagged := topology.ClusterKey(a.Cluster.Name), mostTagged(failures)
+	keys, named := topology.IDs{key}, key
+	if slices.ContainsFunc(tagged, func(id string) bool { return a.Groups[id].Tags[topology.LegacyClusterKey] == a.Cluster.Name }) {
+		keys, named = keys.With(topology.LegacyClusterKey), key+" or "+topology.LegacyClusterKey
+	}
+	finding := Finding{
+		Code: AmbiguousClusterTag, GroupIDs: tagged, Affected: all.affected(),
+		Message: fmt.Sprintf("%s %d groups tagged %s: %s. %s", all.subject(), len(tagged), named, a.Groups.Labels(tagged), consequence(failures)),
+		Advice:  "Attach only one tagged group, or take the key off all but one; changing its value does not help.",
+	}
+	if tagged.Has(a.Cluster.PrimaryID) {
+		finding.Advice += fmt.Sprintf(" In terraform-aws-modules/eks, set attach_cluster_primary_security_group = false, or node_security_group_tags = { %q = null }.", key)
+	}
 	// EKS puts the primary's key back, so only the others can lose theirs for good.
 	keepers := tagged
 	if tagged.Has(a.Cluster.PrimaryID) {
@@ -50,11 +86,7 @@ func (a *auditor) ambiguous(c cohort, failures []controllers.Failure) Finding {
 	}
 	for _, keeper := range keepers {
 		losers := tagged.Without(topology.IDs{keeper})
-		keys := topology.IDs{key}
-		if slices.ContainsFunc(losers, func(id string) bool { return a.Groups[id].Tags[topology.LegacyClusterKey] == a.Cluster.Name }) {
-			keys = keys.With(topology.LegacyClusterKey)
-		}
-		if a.cures(c, losers, tagging.Policy{Remove: keys}) {
+		if a.cures(cohorts, losers, tagging.Policy{Remove: keys}) {
 			finding.Advice += fmt.Sprintf(" If nothing else manages the tags of %s, ekssg_tags can remove the key.", losers)
 			finding.HCL = a.tagsResource("one_cluster_tag", losers, argument{"remove_keys", list(keys)})
 			break
@@ -64,11 +96,15 @@ func (a *auditor) ambiguous(c cohort, failures []controllers.Failure) Finding {
 }
 
 func (a *auditor) untagged(c cohort, failures []controllers.Failure) Finding {
-	finding := a.tagFinding(MissingClusterTag, c, failures)
 	key := topology.ClusterKey(a.Cluster.Name)
-	finding.Advice = "Put the key on exactly one of these groups, where that group is declared or with ekssg_tags."
-	if len(a.options.Selector) > 0 {
-		finding.Advice += " The same group needs the tags in controller_selector_tags."
+	lack, advice := key, "Put the key on exactly one of these groups, where that group is declared or with ekssg_tags."
+	if len(a.options.Selector) > 0 && failures[0].Controller == controllers.LoadBalancerController {
+		lack += " together with " + object(a.options.Selector)
+		advice += " The same group needs the tags in controller_selector_tags."
+	}
+	finding := Finding{
+		Code: MissingClusterTag, GroupIDs: c.GroupIDs, Affected: c.affected(), Advice: advice,
+		Message: fmt.Sprintf("%s %s, and none of them is tagged %s. %s", c.subject(), a.Groups.Labels(c.GroupIDs), lack, consequence(failures)),
 	}
 	// The primary first: EKS puts its key back in any case.
 	for _, id := range slices.Concat(c.GroupIDs.Where(func(id string) bool { return id == a.Cluster.PrimaryID }), c.GroupIDs) {
@@ -81,7 +117,7 @@ func (a *auditor) untagged(c cohort, failures []controllers.Failure) Finding {
 		if !group.Tags.Has(key) {
 			tags[key] = a.rightValue(id)
 		}
-		if a.cures(c, topology.IDs{id}, tagging.Policy{Set: tags}) {
+		if a.cures([]cohort{c}, topology.IDs{id}, tagging.Policy{Set: tags}) {
 			finding.HCL = a.tagsResource("cluster_tag", topology.IDs{id}, argument{"tags", object(tags)})
 			break
 		}
@@ -97,15 +133,16 @@ func (a *auditor) rightValue(id string) string {
 	return "shared"
 }
 
-// cures reports whether ekssg_tags with this policy would mend the cohort and break no other.
-func (a *auditor) cures(target cohort, ids topology.IDs, policy tagging.Policy) bool {
+// cures reports whether ekssg_tags with this policy would mend the cohorts and break no other.
+func (a *auditor) cures(targets []cohort, ids topology.IDs, policy tagging.Policy) bool {
 	plan, err := tagging.Decide(tagging.Input{Policy: policy, Cluster: a.Cluster, Selected: ids, Groups: a.Groups})
 	if err != nil {
 		return false
 	}
 	after := a.judge
 	after.Groups = tagging.Applied(a.Groups, plan.Changes)
-	return len(after.Failures(target.GroupIDs, target.OnInstances)) == 0 && !slices.ContainsFunc(a.cohorts, func(c cohort) bool {
+	failing := slices.ContainsFunc(targets, func(c cohort) bool { return len(after.Failures(c.GroupIDs, c.OnInstances)) > 0 })
+	return !failing && !slices.ContainsFunc(a.cohorts, func(c cohort) bool {
 		return len(controllers.Regressions(a.judge.Failures(c.GroupIDs, c.OnInstances), after.Failures(c.GroupIDs, c.OnInstances))) > 0
 	})
 }
@@ -125,7 +162,7 @@ func (a *auditor) checkKarpenter() {
 	if foreign := all.Without(local).Without(a.inUse()); len(foreign) > 0 {
 		a.report(Finding{
 			Code: KarpenterSelector, GroupIDs: foreign, Affected: foreign, HCL: untag(foreign),
-			Message: fmt.Sprintf("%s also selects %s, outside the cluster's VPC %s. Karpenter does not filter by VPC, so its launches fail.",
+			Message: fmt.Sprintf("%s selects %s, outside the cluster's VPC %s. Karpenter does not filter by VPC, so its launches fail.",
 				selector, a.Groups.Labels(foreign), a.Cluster.VPCID),
 			Advice: "Take the tag off those groups, or select groups by ID in the EC2NodeClass.",
 		})
@@ -136,8 +173,8 @@ func (a *auditor) checkKarpenter() {
 	}
 	finding := Finding{
 		Code: KarpenterSelector, GroupIDs: local, Affected: local,
-		Message: fmt.Sprintf("%s selects %s, with %s for %s. Karpenter attaches them all, so %s would fail on its nodes.",
-			selector, a.Groups.Labels(local), failures[0].Tagged(), topology.ClusterKey(a.Cluster.Name), controllers.Names(failures)),
+		Message: fmt.Sprintf("%s selects %s. Karpenter attaches them all, which gives its nodes %s for %s. %s",
+			selector, a.Groups.Labels(local), failures[0].Tagged(), topology.ClusterKey(a.Cluster.Name), consequence(failures)),
 		Advice: "Put the cluster key on exactly one of them, or the discovery tag on only one.",
 	}
 	if tagged := failures[0].Candidates; len(tagged) > 0 {

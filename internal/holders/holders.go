@@ -51,10 +51,10 @@ func Find(in Input) []Holder {
 		leaked                     bool
 	}
 	found := map[key][]string{}
-	hold := func(groups topology.IDs, kind, owner, remedy string, detached bool, id string) {
+	hold := func(groups topology.IDs, kind, owner, remedy string, leaked func(topology.Group) bool, id string) {
 		for _, groupID := range groups {
 			if group, asked := in.Groups[groupID]; asked {
-				k := key{groupID, kind, owner, remedy, detached || in.orphaned(group)}
+				k := key{groupID, kind, owner, remedy, leaked(group)}
 				found[k] = append(found[k], id)
 			}
 		}
@@ -63,18 +63,29 @@ func Find(in Input) []Holder {
 	for _, endpoint := range in.Endpoints {
 		endpointInterfaces = endpointInterfaces.With(endpoint.InterfaceIDs...)
 		owner, remedy := describeEndpoint(endpoint)
-		hold(endpoint.GroupIDs, VPCEndpoint, owner, remedy, false, endpoint.ID)
+		hold(endpoint.GroupIDs, VPCEndpoint, owner, remedy, in.orphaned, endpoint.ID)
+	}
+	// Often only one of a node's interfaces is tagged with its cluster.
+	clustersOfInstance := map[string]topology.IDs{}
+	for _, iface := range in.Interfaces {
+		if iface.InstanceID != "" {
+			clustersOfInstance[iface.InstanceID] = clustersOfInstance[iface.InstanceID].With(iface.Clusters...)
+		}
 	}
 	for _, iface := range in.Interfaces {
 		if !endpointInterfaces.Has(iface.ID) {
-			hold(iface.GroupIDs, NetworkInterface, string(iface.Role), interfaceRemedy(iface), iface.Detached, iface.ID)
+			clusters := iface.Clusters.With(clustersOfInstance[iface.InstanceID]...)
+			leaked := func(group topology.Group) bool {
+				return iface.Detached || in.orphaned(group) && !in.borrowed(group, clusters)
+			}
+			hold(iface.GroupIDs, NetworkInterface, string(iface.Role), interfaceRemedy(iface), leaked, iface.ID)
 		}
 	}
 	for _, rule := range in.Rules {
 		// A group's reference to itself goes with it.
 		if rule.PeerID != rule.GroupID {
 			owner, remedy := in.describeRule(rule)
-			hold(topology.IDs{rule.PeerID}, Rule, owner, remedy, false, rule.ID)
+			hold(topology.IDs{rule.PeerID}, Rule, owner, remedy, in.orphaned, rule.ID)
 		}
 	}
 
@@ -104,6 +115,15 @@ func (in Input) orphaned(group topology.Group) bool {
 	})
 }
 
+// borrowed reports whether one of an interface's clusters is not the group's and
+// may be running. Calling that interface leaked would invite an outage.
+func (in Input) borrowed(group topology.Group, clusters topology.IDs) bool {
+	return slices.ContainsFunc(clusters.Without(group.Tags.Clusters()), func(name string) bool {
+		cluster, known := in.Clusters[name]
+		return !known || cluster != nil
+	})
+}
+
 func describeEndpoint(endpoint topology.Endpoint) (owner, remedy string) {
 	if endpoint.GuardDuty {
 		return "GuardDuty", "GuardDuty Runtime Monitoring made this endpoint. Delete it with aws ec2 delete-vpc-endpoints once no cluster in the VPC is monitored."
@@ -113,7 +133,7 @@ func describeEndpoint(endpoint topology.Endpoint) (owner, remedy string) {
 
 func (in Input) describeRule(rule topology.Rule) (owner, remedy string) {
 	on := in.Referrers.Labels(topology.IDs{rule.GroupID})
-	revoke := fmt.Sprintf("aws ec2 revoke-security-group-%s --group-id %s --security-group-rule-ids ID", rule.Direction, rule.GroupID)
+	revoke := fmt.Sprintf("aws ec2 revoke-security-group-%s --group-id %s --security-group-rule-ids ID, for each of ids.", rule.Direction, rule.GroupID)
 	switch {
 	case wiring.Managed(rule):
 		return "ekssg_endpoint_access", fmt.Sprintf("Destroy the ekssg_endpoint_access that admits this group to %s. If its state is lost: %s", on, revoke)
@@ -124,9 +144,12 @@ func (in Input) describeRule(rule topology.Rule) (owner, remedy string) {
 }
 
 func interfaceRemedy(iface topology.Interface) string {
+	const remove = "To delete them: aws ec2 delete-network-interface --network-interface-id ID, for each of ids."
 	switch {
-	case iface.Detached:
-		return "Nothing uses these interfaces. Delete each with aws ec2 delete-network-interface --network-interface-id ID."
+	case iface.Detached && (iface.Role == topology.RoleCNI || iface.Role == topology.RoleBranch || iface.Role == topology.RoleTrunk):
+		return "A node or pod that is gone left these behind. " + remove
+	case iface.Detached && iface.Role == topology.RoleUnmarked:
+		return "These are attached to nothing; their descriptions in EC2 may say what they are kept for. " + remove
 	case iface.Role == topology.RoleControlPlane:
 		return "EKS removes these with the cluster, which can take some minutes. To free an additional group, take it out of vpc_config.security_group_ids."
 	case iface.Role == topology.RoleLoadBalancer:

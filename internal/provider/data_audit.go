@@ -59,7 +59,7 @@ func (s *auditSource) Schema(ctx context.Context, _ datasource.SchemaRequest, re
 		},
 		"candidate_group_sets": schema.MapAttribute{
 			Optional: true, ElementType: types.SetType{ElemType: types.StringType},
-			Validators:          []validator.Map{mapvalidator.SizeAtMost(maxEntries), mapvalidator.ValueSetsAre(append(idSet(validGroupID), someID{})...)},
+			Validators:          []validator.Map{mapvalidator.SizeAtMost(maxEntries), namedEntries, mapvalidator.ValueSetsAre(append(idSet(validGroupID), someID{})...)},
 			MarkdownDescription: "Sets of groups to judge before any node has them, by name. Each counts as an empty pool `candidate/NAME` in the cluster's subnets.",
 		},
 		"rules_per_group_quota": schema.Int64Attribute{

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -24,12 +25,12 @@ type connectivitySource struct {
 
 type connectivityModel struct {
 	sourceModel
-	WebhookPorts []*int32                     `tfsdk:"webhook_ports"`
-	Destinations map[string]*destinationModel `tfsdk:"destinations"`
-	ID           types.String                 `tfsdk:"id"`
-	OK           types.Bool                   `tfsdk:"ok"`
-	Paths        []pathModel                  `tfsdk:"paths"`
-	Diagram      types.String                 `tfsdk:"diagram"`
+	WebhookPorts []*int32                    `tfsdk:"webhook_ports"`
+	Destinations map[string]destinationModel `tfsdk:"destinations"`
+	ID           types.String                `tfsdk:"id"`
+	OK           types.Bool                  `tfsdk:"ok"`
+	Paths        []pathModel                 `tfsdk:"paths"`
+	Diagram      types.String                `tfsdk:"diagram"`
 }
 
 type destinationModel struct {
@@ -56,7 +57,10 @@ type missingRuleModel struct {
 	PeerID    string `tfsdk:"peer_security_group_id"`
 }
 
-var validPort = int64validator.Between(1, 65535)
+var (
+	validPort    = int64validator.Between(1, 65535)
+	namedEntries = mapvalidator.KeysAre(stringvalidator.LengthAtLeast(1))
+)
 
 func webhookPortsAttribute() schema.SetAttribute {
 	return schema.SetAttribute{
@@ -84,7 +88,7 @@ func (s *connectivitySource) Schema(ctx context.Context, _ datasource.SchemaRequ
 		"webhook_ports": webhookPortsAttribute(),
 		"destinations": schema.MapNestedAttribute{
 			Optional: true, MarkdownDescription: "More places that every pool must reach, such as a database, by name.",
-			Validators: []validator.Map{mapvalidator.SizeAtMost(maxEntries)},
+			Validators: []validator.Map{mapvalidator.SizeAtMost(maxEntries), namedEntries},
 			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
 				"security_group_ids": schema.SetAttribute{
 					Required: true, ElementType: types.StringType, MarkdownDescription: "The groups that the destination carries, together.",
@@ -97,14 +101,14 @@ func (s *connectivitySource) Schema(ctx context.Context, _ datasource.SchemaRequ
 		"id": outString("The cluster's ARN; null if the cluster could not be read."),
 		"ok": outBool("True when some path was judged and all are allowed."),
 		"paths": outObjects("Every path, pool by pool. A path is blocked if it is for any interface that a pool has or would launch.", map[string]schema.Attribute{
-			"from":     outString("A pool's key, or `control_plane`."),
+			"from":     outString("A pool's key or `control_plane`; `pools` on an unknown path that stands for a part that could not be read."),
 			"to":       outString("A pool's key, `control_plane`, `endpoint/SERVICE`, `destination/NAME`, or for DNS `pools`, meaning all of them."),
 			"protocol": outString("`tcp` or `udp`."),
 			"port":     outNumber("The port."),
 			"verdict": outString("`allowed`, `blocked` or `unknown`. It is unknown when something cannot be read, or when CIDR rules admit " +
 				"every interface there is now but only part of their subnet."),
 			"reason": outString("The rules that allow the path, or what is lacking."),
-			"missing_rules": outObjects("Rules that, all added, make the path allowed.", map[string]schema.Attribute{
+			"missing_rules": outObjects("Rules that, all added, make the path allowed. None is proposed for a group whose rules cannot be read.", map[string]schema.Attribute{
 				"security_group_id":      outString("The group to add the rule to."),
 				"direction":              outString("`ingress` or `egress`."),
 				"protocol":               outString("`tcp` or `udp`."),
@@ -123,11 +127,9 @@ func (s *connectivitySource) Read(ctx context.Context, req datasource.ReadReques
 		options := reach.Options{WebhookPorts: webhookPorts(m.WebhookPorts), Destinations: map[string]reach.Target{}}
 		var extra topology.IDs
 		for key, d := range m.Destinations {
-			if d != nil {
-				port := topology.Port{Protocol: topology.CanonicalProtocol(cmp.Or(word(d.Protocol), topology.TCP)), Number: d.Port}
-				options.Destinations[key] = reach.Target{GroupIDs: words(d.GroupIDs), Port: port}
-				extra = extra.With(words(d.GroupIDs)...)
-			}
+			port := topology.Port{Protocol: topology.CanonicalProtocol(cmp.Or(word(d.Protocol), topology.TCP)), Number: d.Port}
+			options.Destinations[key] = reach.Target{GroupIDs: words(d.GroupIDs), Port: port}
+			extra = extra.With(words(d.GroupIDs)...)
 		}
 		survey, err := op.Survey(ctx, m.target(), extra)
 		if err != nil {

@@ -52,10 +52,11 @@ func (s *dependenciesSource) Schema(ctx context.Context, _ datasource.SchemaRequ
 			"security_group_id": outString("The group that is held."),
 			"kind":              outString("`network_interface`, `rule` or `vpc_endpoint`."),
 			"owner":             outString("Whose they are, in words, such as `VPC CNI`, `load balancer`, `EKS control plane` or `GuardDuty`."),
-			"leaked":            outBool("True when they are detached, or when every cluster that the group served is gone."),
-			"count":             outNumber("How many there are."),
-			"ids":               outIDs("All of them when they have leaked; otherwise up to ten."),
-			"remedy":            outString("How to make them let go."),
+			"leaked": outBool("True when they are detached, or when every cluster that the group served is gone and they are no other cluster's. " +
+				"A cluster counts as gone only if `cluster` names it or its primary group is among those looked at."),
+			"count":  outNumber("How many there are."),
+			"ids":    outIDs("All of them when they have leaked; otherwise up to ten."),
+			"remedy": outString("How to make them let go."),
 		}),
 	})
 }

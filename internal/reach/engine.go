@@ -47,10 +47,14 @@ type MissingRule struct {
 }
 
 func (m MissingRule) String() string {
-	if m.Direction == topology.Ingress {
-		return fmt.Sprintf("ingress on %s from %s, %s", m.GroupID, m.PeerID, m.Port)
+	return fmt.Sprintf("%s on %s for %s %s %s", m.Direction, m.GroupID, m.Port, toward(m.Direction), m.PeerID)
+}
+
+func toward(direction topology.Direction) string {
+	if direction == topology.Ingress {
+		return "from"
 	}
-	return fmt.Sprintf("egress on %s to %s, %s", m.GroupID, m.PeerID, m.Port)
+	return "to"
 }
 
 // Outcome is the judgement of traffic between two sets of sites.
@@ -90,21 +94,46 @@ func appendNew[T comparable](list, more []T) []T {
 // question once.
 type Engine struct {
 	survey *topology.Survey
-	judged map[question]Outcome
+	judged map[question]answer
+	// keys spell out sites' groups and ranges, so that sites of different pools share answers.
+	keys map[*Site]string
+	// spread counts the pools that have each group.
+	spread map[string]int
 }
 
 // question is one direction: do the groups of own pass traffic to or from peer?
 type question struct {
-	own       string
-	peer      *Site
+	own, peer string
 	direction topology.Direction
 	port      topology.Port
 	ipv6      bool
 }
 
+// answer holds for every peer with the same groups and ranges.
+type answer struct {
+	Outcome
+	// admitted is set when CIDRs may pass only some of the peer's addresses.
+	// The outcome is then shutOut for a peer that has one of the others.
+	admitted *netipx.IPSet
+	shutOut  Outcome
+}
+
+func (a answer) given(addresses []netip.Addr, ipv6 bool) Outcome {
+	if a.admitted != nil && slices.ContainsFunc(addresses, func(x netip.Addr) bool { return x.Is6() == ipv6 && !a.admitted.Contains(x) }) {
+		return a.shutOut
+	}
+	return a.Outcome
+}
+
 // NewEngine returns an engine for the survey's groups, rules and prefix lists.
 func NewEngine(survey *topology.Survey) *Engine {
-	return &Engine{survey: survey, judged: map[question]Outcome{}}
+	e := &Engine{survey: survey, judged: map[question]answer{}, keys: map[*Site]string{}, spread: map[string]int{}}
+	for i := range survey.Pools {
+		for _, id := range topology.PoolGroupIDs(survey.Pools[i : i+1]) {
+			e.spread[id]++
+		}
+	}
+	return e
 }
 
 // Judge decides whether every site in from can reach every site in to. Traffic
@@ -126,21 +155,22 @@ func (e *Engine) judgeSide(outcome *Outcome, owners, peers []*Site, direction to
 		}
 		seen[kind] = true
 		for _, peer := range peers {
-			q := question{kind.own, peer, direction, port, own.IPv6 && peer.IPv6}
-			answer, known := e.judged[q]
-			if !known {
-				answer = e.answer(own.GroupIDs, q)
-				e.judged[q] = answer
+			if e.keys[peer] == "" {
+				e.keys[peer] = fmt.Sprint(peer.GroupIDs, peer.Ranges)
 			}
-			outcome.merge(answer)
+			q := question{kind.own, e.keys[peer], direction, port, own.IPv6 && peer.IPv6}
+			if _, known := e.judged[q]; !known {
+				e.judged[q] = e.answer(own.GroupIDs, peer, q)
+			}
+			outcome.merge(e.judged[q].given(peer.Addresses, q.ipv6))
 		}
 	}
 }
 
-func (e *Engine) answer(own topology.IDs, q question) Outcome {
+func (e *Engine) answer(own topology.IDs, peer *Site, q question) answer {
 	var admitted netipx.IPSetBuilder
 	var partial, unreadable topology.IDs
-	ranges := ofFamily(q.peer.Ranges, q.ipv6)
+	ranges := ofFamily(peer.Ranges, q.ipv6)
 	for _, id := range own {
 		rules, readable := e.survey.Rules[id]
 		if !readable {
@@ -155,8 +185,8 @@ func (e *Engine) answer(own topology.IDs, q question) Outcome {
 				unreadable = unreadable.With(rule.PrefixListID)
 			}
 			cidrs = ofFamily(cidrs, q.ipv6)
-			if q.peer.GroupIDs.Has(rule.PeerID) || slices.ContainsFunc(cidrs, func(c netip.Prefix) bool { return c.Bits() == 0 }) {
-				return Outcome{RuleIDs: topology.IDs{rule.ID}}
+			if peer.GroupIDs.Has(rule.PeerID) || slices.ContainsFunc(cidrs, func(c netip.Prefix) bool { return c.Bits() == 0 }) {
+				return answer{Outcome: Outcome{RuleIDs: topology.IDs{rule.ID}}}
 			}
 			for _, cidr := range cidrs {
 				if len(ranges) == 0 || slices.ContainsFunc(ranges, cidr.Overlaps) {
@@ -168,34 +198,47 @@ func (e *Engine) answer(own topology.IDs, q question) Outcome {
 	}
 	set, _ := admitted.IPSet() // The builder fails only on an invalid prefix, and ofFamily has dropped those.
 	if len(ranges) > 0 && !slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return !set.ContainsPrefix(r) }) {
-		return Outcome{RuleIDs: partial}
+		return answer{Outcome: Outcome{RuleIDs: partial}}
 	}
-	return e.refusal(own, q, set, partial, unreadable)
+	return e.refusal(own, peer, q, set, partial, unreadable)
 }
 
 // refusal explains a direction that the rules do not pass in full.
-func (e *Engine) refusal(own topology.IDs, q question, admitted *netipx.IPSet, partial, unreadable topology.IDs) Outcome {
-	toward := map[topology.Direction]string{topology.Ingress: "from", topology.Egress: "to"}[q.direction]
-	traffic := fmt.Sprintf("%s %s %s", q.port, toward, q.peer.GroupIDs)
-	if len(unreadable) > 0 || len(own) == 0 || len(q.peer.GroupIDs) == 0 {
-		cause := fmt.Sprintf("cannot read %s, which may allow %s %s", unreadable, q.direction, traffic)
-		if len(unreadable) == 0 {
-			cause = "none of the groups at one end exists"
-		}
-		return Outcome{Verdict: Unknown, Causes: []string{cause}}
-	}
-	outcome := Outcome{Verdict: Blocked, Missing: []MissingRule{e.missingRule(own, q)}}
-	cause := fmt.Sprintf("no %s rule on %s allows %s", q.direction, own, traffic)
-	if len(partial) > 0 {
-		cause = fmt.Sprintf("%s on %s allows %s %s only some addresses of %s (%s)", q.direction, own, q.port, toward, q.peer.GroupIDs, partial.Brief())
-		shutOut := slices.ContainsFunc(q.peer.Addresses, func(a netip.Addr) bool { return a.Is6() == q.ipv6 && !admitted.Contains(a) })
-		if !shutOut {
-			outcome.Verdict = Unknown
-			cause += ", so it depends on the address that the next interface gets"
+func (e *Engine) refusal(own topology.IDs, peer *Site, q question, admitted *netipx.IPSet, partial, unreadable topology.IDs) answer {
+	for _, end := range []topology.IDs{own, peer.GroupIDs} {
+		if len(end.Where(e.survey.Deleted)) == len(end) {
+			cause := fmt.Sprintf("this account has no group %s", end)
+			if len(end) == 0 {
+				cause = "the groups at one end are not known"
+			}
+			return answer{Outcome: Outcome{Verdict: Unknown, Causes: []string{cause}}}
 		}
 	}
-	outcome.Causes = []string{cause}
-	return outcome
+	missing := e.missingRules(own, peer.GroupIDs, q)
+	outcome := func(verdict Verdict, format string, args ...any) Outcome {
+		return Outcome{Verdict: verdict, Causes: []string{fmt.Sprintf(format, args...)}, Missing: missing}
+	}
+	on, port := e.survey.Groups.Labels(own), q.port.String()
+	if q.ipv6 {
+		port += " over IPv6"
+	}
+	peers := e.survey.Groups.Labels(peer.GroupIDs)
+	traffic := fmt.Sprintf("%s %s %s", port, toward(q.direction), peers)
+	switch {
+	case len(unreadable) > 0:
+		return answer{Outcome: outcome(Unknown, "cannot read %s, which may allow %s of %s", unreadable, q.direction, traffic)}
+	case len(partial) == 0:
+		return answer{Outcome: outcome(Blocked, "no %s rule on %s allows %s", q.direction, on, traffic)}
+	}
+	some := fmt.Sprintf("%s on %s allows %s only by address (%s)", q.direction, on, traffic, partial.Brief())
+	doubt := "the next interface may get one that is left out"
+	if len(ofFamily(peer.Ranges, q.ipv6)) == 0 {
+		doubt = "the subnets at that end are not known"
+	}
+	return answer{
+		Outcome:  outcome(Unknown, "%s, and %s", some, doubt),
+		admitted: admitted, shutOut: outcome(Blocked, "%s, and an address in use is left out", some),
+	}
 }
 
 func (e *Engine) cidrs(rule topology.Rule) (cidrs []netip.Prefix, readable bool) {
@@ -210,18 +253,23 @@ func ofFamily(prefixes []netip.Prefix, ipv6 bool) []netip.Prefix {
 	return slices.DeleteFunc(slices.Clone(prefixes), func(p netip.Prefix) bool { return !p.IsValid() || p.Addr().Is6() != ipv6 })
 }
 
-// missingRule picks the two groups that a person would: a pair already joined by
-// a rule, and otherwise groups that serve nothing else.
-func (e *Engine) missingRule(own topology.IDs, q question) MissingRule {
-	best, bestScore := MissingRule{Direction: q.direction, Port: q.port}, -1
+// missingRules picks the two groups that a person would: a pair already joined by
+// a rule, otherwise groups that serve nothing else, and among those the ones on
+// most pools, so that one rule mends them all. It proposes nothing for a group
+// whose rules are not known, since the rule may be there already.
+func (e *Engine) missingRules(own, peers topology.IDs, q question) []MissingRule {
+	var best []MissingRule
+	bestScore, bestSpread := -1, 0
 	for _, id := range own {
-		for _, peer := range q.peer.GroupIDs {
+		rules, readable := e.survey.Rules[id]
+		for _, peer := range peers {
 			score := 2*e.suitability(id) + e.suitability(peer)
-			if slices.ContainsFunc(e.survey.Rules[id], func(r topology.Rule) bool { return r.Direction == q.direction && r.PeerID == peer }) {
+			if slices.ContainsFunc(rules, func(r topology.Rule) bool { return r.Direction == q.direction && r.PeerID == peer }) {
 				score += 3
 			}
-			if score > bestScore {
-				best.GroupID, best.PeerID, bestScore = id, peer, score
+			spread := e.spread[id] + e.spread[peer]
+			if readable && !e.survey.Deleted(peer) && (score > bestScore || score == bestScore && spread > bestSpread) {
+				best, bestScore, bestSpread = []MissingRule{{GroupID: id, Direction: q.direction, Port: q.port, PeerID: peer}}, score, spread
 			}
 		}
 	}
@@ -229,8 +277,8 @@ func (e *Engine) missingRule(own topology.IDs, q question) MissingRule {
 }
 
 func (e *Engine) suitability(id string) int {
-	switch group := e.survey.Groups[id]; {
-	case group.IsFirewallManaged():
+	switch group, visible := e.survey.Groups[id]; {
+	case !visible || group.IsFirewallManaged():
 		return 0
 	case group.IsVPCDefault():
 		return 4

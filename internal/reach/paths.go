@@ -46,6 +46,8 @@ type Path struct {
 	Outcome
 	// Unreached are the pools that a DNS path, which goes to all of them, does not reach.
 	Unreached []*Place
+	// StandIn is true on an unknown path that stands for those that could not even be listed.
+	StandIn bool
 }
 
 // Reason gives the rules that allow the path, or why it is not allowed.
@@ -91,11 +93,19 @@ func (r Report) OK() bool {
 
 // Check judges the paths that the survey's pools need.
 func Check(survey *topology.Survey, options Options) Report {
-	a, engine := atlas{survey}, NewEngine(survey)
-	var pools, targets []*Place
+	return NewEngine(survey).check(options)
+}
+
+func (e *Engine) check(options Options) Report {
+	survey, a := e.survey, atlas{e.survey}
+	var pools, targets, unlaunchable []*Place
 	for i := range survey.Pools {
-		if place := a.pool(&survey.Pools[i]); place != nil {
+		place := a.pool(&survey.Pools[i])
+		if len(place.sites) > 0 {
 			pools = append(pools, place)
+		}
+		if LaunchUnreadable(*place.Pool) {
+			unlaunchable = append(unlaunchable, place)
 		}
 	}
 	var endpoints []*Place
@@ -112,7 +122,7 @@ func Check(survey *topology.Survey, options Options) Report {
 	control := a.controlPlane()
 	report := Report{Places: slices.Concat([]*Place{control}, pools, endpoints, targets), groups: survey.Groups}
 	add := func(from, to *Place, port topology.Port, purpose Purpose) {
-		report.Paths = append(report.Paths, Path{From: from, To: to, Port: port, Purpose: purpose, Outcome: engine.Judge(from.sites, to.sites, port)})
+		report.Paths = append(report.Paths, Path{From: from, To: to, Port: port, Purpose: purpose, Outcome: e.Judge(from.sites, to.sites, port)})
 	}
 
 	resolvers := newResolvers(pools)
@@ -127,7 +137,7 @@ func Check(survey *topology.Survey, options Options) Report {
 			}
 		}
 		for _, protocol := range []string{topology.TCP, topology.UDP} {
-			report.Paths = append(report.Paths, resolvers.path(engine, pool, topology.Port{Protocol: protocol, Number: dnsPort}))
+			report.Paths = append(report.Paths, resolvers.path(e, pool, topology.Port{Protocol: protocol, Number: dnsPort}))
 		}
 		for _, endpoint := range endpoints {
 			add(pool, endpoint, topology.HTTPS, Endpoint)
@@ -136,40 +146,46 @@ func Check(survey *topology.Survey, options Options) Report {
 			add(pool, targets[i], options.Destinations[name].Port, Destination)
 		}
 	}
-	report.addUnseen(survey, control, resolvers.all)
+	for _, pool := range unlaunchable {
+		report.standIn(pool, control, API, "cannot read the pool's launch template or configuration, so the groups of new nodes are not known")
+	}
+	for _, gap := range survey.Gaps {
+		to, purpose := control, API
+		if gap.Part == topology.PartEndpoints {
+			to, purpose = &Place{Kind: EndpointPlace, Name: "endpoints"}, Endpoint
+		}
+		report.standIn(resolvers.all, to, purpose, fmt.Sprintf("cannot see the %s: %s %s", gap.Part, gap.Cause, gap.Remedy))
+	}
 	return report
 }
 
-// addUnseen stands an unknown path in for the paths that could not even be listed.
-func (r *Report) addUnseen(survey *topology.Survey, control, pools *Place) {
-	for _, gap := range survey.Gaps {
-		path := Path{From: pools, Port: topology.HTTPS, Outcome: Outcome{
-			Verdict: Unknown, Causes: []string{fmt.Sprintf("cannot see the %s: %s %s", gap.Part, gap.Cause, gap.Remedy)},
-		}}
-		if gap.Part == topology.PartEndpoints {
-			path.To, path.Purpose = &Place{Kind: EndpointPlace, Name: "endpoints"}, Endpoint
-		} else {
-			path.To, path.Purpose = control, API
-		}
-		r.Paths = append(r.Paths, path)
-	}
+// LaunchUnreadable reports whether AWS ought to know what the pool launches with, and does not.
+func LaunchUnreadable(pool topology.Pool) bool {
+	return (pool.Kind == topology.Managed || pool.Kind == topology.SelfManaged) && len(pool.Launches) == 0
 }
 
-// resolvers are the pools on which cluster DNS may run, which is all real ones.
+func (r *Report) standIn(from, to *Place, purpose Purpose, cause string) {
+	r.Paths = append(r.Paths, Path{
+		From: from, To: to, Port: topology.HTTPS, Purpose: purpose, StandIn: true, Outcome: Outcome{Verdict: Unknown, Causes: []string{cause}},
+	})
+}
+
+// resolvers are the pools on which cluster DNS may run, which is all of them.
 type resolvers struct {
 	all   *Place
 	pools []*Place
 }
 
 func newResolvers(pools []*Place) resolvers {
-	actual := slices.DeleteFunc(slices.Clone(pools), func(p *Place) bool { return p.Pool.Kind == topology.Candidate })
-	return resolvers{all: &Place{Kind: PoolPlace, Name: "pools", sites: merged(actual)}, pools: actual}
+	return resolvers{all: &Place{Kind: PoolPlace, Name: "pools", sites: merged(pools)}, pools: pools}
 }
 
 func (r resolvers) path(engine *Engine, from *Place, port topology.Port) Path {
 	sites, pools := r.all.sites, r.pools
 	if from.Pool.Kind == topology.Candidate {
-		sites, pools = slices.Concat(sites, from.sites), append(slices.Clone(pools), from)
+		// Candidates may be alternatives, so they need not reach each other.
+		pools = slices.DeleteFunc(slices.Clone(pools), func(p *Place) bool { return p != from && p.Pool.Kind == topology.Candidate })
+		sites = merged(pools)
 	}
 	path := Path{From: from, To: r.all, Port: port, Purpose: DNS, Outcome: engine.Judge(from.sites, sites, port)}
 	if path.Verdict != Allowed {

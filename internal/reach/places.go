@@ -34,8 +34,12 @@ type atlas struct {
 	survey *topology.Survey
 }
 
+// existing drops deleted groups, unless that leaves none to name in a verdict.
 func (a atlas) existing(ids topology.IDs) topology.IDs {
-	return ids.Where(func(id string) bool { return !a.survey.Deleted(id) })
+	if left := ids.Without(ids.Where(a.survey.Deleted)); len(left) > 0 {
+		return left
+	}
+	return ids
 }
 
 // sites returns one site for each subnet that has one of the interfaces or is
@@ -52,12 +56,12 @@ func (a atlas) sites(groups topology.IDs, interfaces []*topology.Interface, more
 	for _, id := range topology.Keys(addresses) {
 		ranges := a.survey.Subnets[id].CIDRs
 		sites = append(sites, &Site{
-			GroupIDs: a.existing(groups), Ranges: ranges, Addresses: addresses[id],
+			GroupIDs: groups, Ranges: ranges, Addresses: addresses[id],
 			IPv6: a.survey.Cluster.IPv6 && (len(ranges) == 0 || len(ofFamily(ranges, true)) > 0),
 		})
 	}
 	if len(sites) == 0 {
-		sites = append(sites, &Site{GroupIDs: a.existing(groups), IPv6: a.survey.Cluster.IPv6})
+		sites = append(sites, &Site{GroupIDs: groups, IPv6: a.survey.Cluster.IPv6})
 	}
 	return sites
 }
@@ -72,7 +76,7 @@ func (a atlas) interfaces(match func(*topology.Interface) bool) []*topology.Inte
 	return found
 }
 
-// pool returns nil for a pool of which neither nodes nor launch settings are known.
+// pool has no sites when neither its nodes nor its launch settings are known.
 func (a atlas) pool(pool *topology.Pool) *Place {
 	place := &Place{Kind: PoolPlace, Name: pool.Key(), Pool: pool}
 	for _, cohort := range pool.Cohorts() {
@@ -84,10 +88,7 @@ func (a atlas) pool(pool *topology.Pool) *Place {
 			}
 		}
 		place.GroupIDs = place.GroupIDs.With(cohort.GroupIDs...)
-		place.sites = append(place.sites, a.sites(cohort.GroupIDs, cohort.Interfaces, more)...)
-	}
-	if len(place.sites) == 0 {
-		return nil
+		place.sites = append(place.sites, a.sites(a.existing(cohort.GroupIDs), cohort.Interfaces, more)...)
 	}
 	return place
 }
@@ -99,7 +100,7 @@ func (a atlas) controlPlane() *Place {
 	})
 	return &Place{
 		Kind: ControlPlanePlace, Name: string(ControlPlanePlace), GroupIDs: cluster.GroupIDs(),
-		sites: a.sites(cluster.GroupIDs(), interfaces, cluster.SubnetIDs),
+		sites: a.sites(a.existing(cluster.GroupIDs()), interfaces, cluster.SubnetIDs),
 	}
 }
 
@@ -136,8 +137,8 @@ func (a atlas) destination(name string, groups topology.IDs) *Place {
 		site.IPv6 = site.IPv6 && slices.ContainsFunc(site.Addresses, netip.Addr.Is6)
 	}
 	if len(interfaces) == 0 && !slices.ContainsFunc(groups, func(id string) bool { return a.survey.Groups[id].VPCID != a.survey.Cluster.VPCID }) {
-		for _, subnet := range a.survey.Subnets {
-			place.sites[0].Ranges = append(place.sites[0].Ranges, subnet.CIDRs...)
+		for _, id := range topology.Keys(a.survey.Subnets) {
+			place.sites[0].Ranges = append(place.sites[0].Ranges, a.survey.Subnets[id].CIDRs...)
 		}
 	}
 	return place

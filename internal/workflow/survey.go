@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func (s *surveyor) note(ctx context.Context, part topology.Part, err error) erro
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.Gaps = append(s.Gaps, topology.Gap{Part: part, Cause: call.Error() + ".", Remedy: call.Advice()})
+	s.Gaps = append(s.Gaps, topology.Gap{Part: part, Cause: call.Error() + ".", Remedy: cmp.Or(call.Advice(), "Deal with what AWS says, and run it again.")})
 	return nil
 }
 

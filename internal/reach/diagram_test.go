@@ -1,0 +1,59 @@
+package reach
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+func TestDiagramColoursExactlyTheEdgesThatFail(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey("sg-n")
+	addPool(s, "good", 1, "sg-p")
+	addPool(s, "odd", 2, "sg-n")
+	admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix("10.0.0.0/17")})
+	admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix("10.1.0.0/17")})
+	want := `flowchart LR
+  n0["<b>control#95;plane</b><br/>sg-p"]
+  n1["<b>managed/good</b><br/>sg-p"]
+  n2["<b>managed/odd</b><br/>sg-n"]
+  n1 -->|"TCP 443"| n0
+  n0 -->|"TCP 10250"| n1
+  n1 -.->|"TCP 53, UDP 53 blocked"| n2
+  linkStyle 2 stroke:red,color:red,stroke-width:2px
+  n2 -.->|"TCP 443 unknown"| n0
+  linkStyle 3 stroke:orange,color:orange,stroke-width:2px
+  n0 -.->|"TCP 10250 blocked"| n2
+  linkStyle 4 stroke:red,color:red,stroke-width:2px
+  n2 -.->|"TCP 53, UDP 53 blocked"| n2
+  linkStyle 5 stroke:red,color:red,stroke-width:2px
+`
+	if got := Check(s, Options{}).Diagram(); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestDiagramKeepsNamesAsText(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey()
+	s.Groups["sg-p"] = topology.Group{Name: "<i>*é*</i> #1;&"}
+	addPool(s, "a\"]\n[`b`|{c}%%", 1, "sg-p")
+	want := `  n1["<b>managed/a#34;#93; #91;#96;b#96;#124;#123;c#125;#37;#37;</b><br/>sg-p (#60;i#62;#42;é#42;#60;/i#62; #35;1#59;#38;)"]` + "\n"
+	if got := Check(s, Options{}).Diagram(); !strings.Contains(got, want) {
+		t.Errorf("got:\n%s\nwant the line:\n%s", got, want)
+	}
+}
+
+func TestDiagramDrawsAlikePoolsAsOneBox(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey()
+	for i := range 50 {
+		addPool(s, fmt.Sprint(i), 1, "sg-p")
+	}
+	if got := Check(s, Options{}).Diagram(); strings.Count(got, "-->") != 2 || !strings.Contains(got, "and 45 more") {
+		t.Errorf("got:\n%s", got)
+	}
+}

@@ -1,0 +1,249 @@
+package reach
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"testing"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// host is one interface. One that exists has one address of each family; one
+// that is yet to come may get any in its subnet.
+type host struct {
+	groups []string
+	v4, v6 []netip.Addr
+}
+
+// randomWorld is a survey, and the same network written out host by host for the oracle.
+type randomWorld struct {
+	*rand.Rand
+	survey topology.Survey
+	hosts  map[string][]host
+}
+
+const oracleGroups, oracleSubnets = 5, 3
+
+func every(prefix netip.Prefix) []netip.Addr {
+	var all []netip.Addr
+	for a := prefix.Addr(); prefix.Contains(a); a = a.Next() {
+		all = append(all, a)
+	}
+	return all
+}
+
+func pick[T any](r *rand.Rand, items ...T) T {
+	return items[r.IntN(len(items))]
+}
+
+func (w *randomWorld) group() string  { return fmt.Sprint("sg-", w.IntN(oracleGroups)) }
+func (w *randomWorld) subnet() string { return fmt.Sprint("subnet-", w.IntN(oracleSubnets)) }
+
+func (w *randomWorld) groups() topology.IDs {
+	return topology.NewIDs([]string{w.group(), w.group(), w.group()}[w.IntN(3):]...)
+}
+
+// cidr is anything from one address to the world. Subnets have four addresses each and lie side by side.
+func (w *randomWorld) cidr(ipv6 bool) netip.Prefix {
+	address := netip.MustParseAddr(fmt.Sprint("10.0.0.", w.IntN(16)))
+	if ipv6 {
+		address = netip.MustParseAddr(fmt.Sprintf("2001:db8::%x", w.IntN(16)))
+	}
+	return netip.PrefixFrom(address, address.BitLen()-pick(w.Rand, 0, 1, 1, 1, 2, 2, 3, 4, address.BitLen())).Masked()
+}
+
+func (w *randomWorld) rule(group string, n int) topology.Rule {
+	rule := topology.Rule{
+		ID: fmt.Sprint("sgr-", group, "-", n), GroupID: group, Direction: pick(w.Rand, topology.Ingress, topology.Egress),
+		Protocol: pick(w.Rand, "-1", "-1", "-1", "tcp", "6", "udp", "17", "icmp", "50"), FromPort: -1, ToPort: -1,
+	}
+	if rule.Protocol != "-1" && rule.Protocol != "50" {
+		edges := []int32{0, 0, 52, 53, 54, 442, 443, 444, 5432, 10250, 10251, 65535, 65535}
+		x, y := pick(w.Rand, edges...), pick(w.Rand, edges...)
+		rule.FromPort, rule.ToPort = min(x, y), max(x, y)
+	}
+	switch w.IntN(5) {
+	case 0:
+		rule.PeerID = w.group()
+	case 1:
+		rule.PrefixListID = pick(w.Rand, "pl-4", "pl-6")
+	default:
+		rule.CIDR = w.cidr(w.IntN(2) == 0)
+	}
+	return rule
+}
+
+// future is any interface that the subnet may come to hold.
+func (w *randomWorld) future(groups topology.IDs, subnet string) host {
+	cidrs := w.survey.Subnets[subnet].CIDRs
+	h := host{groups: groups, v4: every(cidrs[0])}
+	if len(cidrs) > 1 && w.survey.Cluster.IPv6 {
+		h.v6 = every(cidrs[1])
+	}
+	return h
+}
+
+func (w *randomWorld) existing(place string, groups topology.IDs, subnet string, role topology.Role) topology.Interface {
+	h := w.future(groups, subnet)
+	if role != topology.RoleEndpoint {
+		// Pods take further addresses, and other interfaces get replaced.
+		w.hosts[place] = append(w.hosts[place], h)
+	}
+	h.v4 = []netip.Addr{pick(w.Rand, h.v4...)}
+	if h.v6 != nil {
+		h.v6 = []netip.Addr{pick(w.Rand, h.v6...)}
+	}
+	w.hosts[place] = append(w.hosts[place], h)
+	iface := topology.Interface{
+		ID: fmt.Sprint("eni-", len(w.survey.Interfaces)), SubnetID: subnet, Role: role, GroupIDs: groups,
+		Clusters: topology.IDs{"demo"}, Addresses: slices.Concat(h.v4, h.v6),
+	}
+	w.survey.Interfaces = append(w.survey.Interfaces, iface)
+	return iface
+}
+
+func newRandomWorld(seed uint64) *randomWorld {
+	w := &randomWorld{Rand: rand.New(rand.NewPCG(seed, 4)), hosts: map[string][]host{}}
+	s := &w.survey
+	s.Cluster = topology.Cluster{
+		Name: "demo", PrivateAccess: true, IPv6: w.IntN(2) == 0,
+		PrimaryID: w.group(), AdditionalIDs: topology.IDs{w.group()}, SubnetIDs: topology.IDs{w.subnet()},
+	}
+	s.Subnets, s.Groups, s.Rules = map[string]topology.Subnet{}, topology.Groups{}, map[string][]topology.Rule{}
+	for i := range oracleSubnets {
+		cidrs := []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("10.0.0.%d/30", 4*i)), netip.MustParsePrefix(fmt.Sprintf("2001:db8::%x/126", 4*i))}
+		s.Subnets[fmt.Sprint("subnet-", i)] = topology.Subnet{CIDRs: cidrs[:pick(w.Rand, 1, 2, 2, 2)]}
+	}
+	s.PrefixLists = map[string]topology.PrefixList{
+		"pl-4": {Entries: []netip.Prefix{w.cidr(false), w.cidr(false)}}, "pl-6": {IPv6: true, Entries: []netip.Prefix{w.cidr(true), w.cidr(true)}},
+	}
+	density := 4 + w.IntN(30)
+	for i := range oracleGroups {
+		id := fmt.Sprint("sg-", i)
+		s.Groups[id], s.Rules[id] = topology.Group{ID: id}, nil
+		for n := range w.IntN(density) {
+			s.Rules[id] = append(s.Rules[id], w.rule(id, n))
+		}
+	}
+	w.existing("control_plane", s.Cluster.GroupIDs(), s.Cluster.SubnetIDs[0], topology.RoleControlPlane)
+	for i := range 1 + w.IntN(2) {
+		w.addPool(fmt.Sprint(i))
+	}
+	iface := w.existing("endpoint/sts", w.groups(), w.subnet(), topology.RoleEndpoint)
+	s.Endpoints = []topology.Endpoint{{
+		Service: "com.amazonaws.sts", Type: "interface", PrivateDNS: true, IPv6: w.IntN(2) == 0,
+		GroupIDs: iface.GroupIDs, SubnetIDs: topology.IDs{iface.SubnetID}, InterfaceIDs: topology.IDs{iface.ID},
+	}}
+	if !s.Endpoints[0].IPv6 {
+		w.hosts["endpoint/sts"][0].v6 = nil
+	}
+	return w
+}
+
+func (w *randomWorld) addPool(name string) {
+	pool := topology.Pool{Kind: topology.Managed, Name: name, Launches: []topology.IDs{w.groups()}, SubnetIDs: topology.NewIDs(w.subnet(), w.subnet())}
+	for _, subnet := range pool.SubnetIDs {
+		w.hosts[pool.Key()] = append(w.hosts[pool.Key()], w.future(pool.Launches[0], subnet))
+	}
+	for range w.IntN(3) {
+		groups := pick(w.Rand, pool.Launches[0], pool.Launches[0], w.groups())
+		pool.Nodes = append(pool.Nodes, topology.Node{Interface: w.existing(pool.Key(), groups, pick(w.Rand, pool.SubnetIDs...), topology.RoleInstance)})
+	}
+	if w.IntN(4) == 0 {
+		pool.Secondary = append(pool.Secondary, w.existing(pool.Key(), w.groups(), w.subnet(), topology.RoleBranch))
+	}
+	w.hosts["pools"] = append(w.hosts["pools"], w.hosts[pool.Key()]...)
+	w.survey.Pools = append(w.survey.Pools, pool)
+}
+
+// passes tries one packet against every rule of one end.
+func (w *randomWorld) passes(own, peer host, address netip.Addr, direction topology.Direction, port topology.Port) bool {
+	number := map[string]string{"tcp": "6", "udp": "17"}[port.Protocol]
+	for _, group := range own.groups {
+		for _, r := range w.survey.Rules[group] {
+			onPort := r.Protocol == "-1" || (r.Protocol == port.Protocol || r.Protocol == number) && r.FromPort <= port.Number && port.Number <= r.ToPort
+			listed := slices.ContainsFunc(w.survey.PrefixLists[r.PrefixListID].Entries, func(p netip.Prefix) bool { return p.Contains(address) })
+			if r.Direction == direction && onPort && (listed || r.CIDR.Contains(address) || slices.Contains(peer.groups, r.PeerID)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// oracle sends every packet. Two hosts between which none can pass block the
+// path; two between which only some can leave it unknown.
+func (w *randomWorld) oracle(path Path) Verdict {
+	verdict := Allowed
+	for _, from := range w.hosts[path.From.Name] {
+		for _, to := range w.hosts[path.To.Name] {
+			sources, targets := from.v4, to.v4
+			if from.v6 != nil && to.v6 != nil {
+				sources, targets = from.v6, to.v6
+			}
+			passed := 0
+			for _, source := range sources {
+				for _, target := range targets {
+					if w.passes(from, to, target, topology.Egress, path.Port) && w.passes(to, from, source, topology.Ingress, path.Port) {
+						passed++
+					}
+				}
+			}
+			if passed == 0 {
+				return Blocked
+			}
+			if passed < len(sources)*len(targets) {
+				verdict = Unknown
+			}
+		}
+	}
+	return verdict
+}
+
+func TestVerdictsAgreeWithSendingEveryPacket(t *testing.T) {
+	t.Parallel()
+	type kind struct {
+		verdict Verdict
+		purpose Purpose
+		ipv6    bool
+	}
+	seen := map[kind]int{}
+	for seed := range uint64(1000) {
+		w := newRandomWorld(seed)
+		for _, path := range Check(&w.survey, Options{WebhookPorts: []int32{5432}}).Paths {
+			if want := w.oracle(path); path.Verdict != want {
+				t.Fatalf("seed %d: %s from %s to %s is %s (%s), want %s", seed, path.Port, path.From.Name, path.To.Name, path.Verdict, path.Reason(), want)
+			}
+			seen[kind{path.Verdict, path.Purpose, w.survey.Cluster.IPv6}]++
+		}
+	}
+	if len(seen) != 3*5*2 {
+		t.Errorf("the worlds do not give every verdict for every purpose and family: %v", seen)
+	}
+}
+
+func TestMissingRulesOpenThePath(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(200) {
+		original := newRandomWorld(seed)
+		for i, path := range Check(&original.survey, Options{}).Paths {
+			if (path.Verdict == Allowed) != (len(path.Missing) == 0) {
+				t.Fatalf("seed %d: a path that is %s misses %v", seed, path.Verdict, path.Missing)
+			}
+			if path.Verdict == Allowed {
+				continue
+			}
+			w := newRandomWorld(seed)
+			for _, m := range path.Missing {
+				w.survey.Rules[m.GroupID] = append(w.survey.Rules[m.GroupID], topology.Rule{
+					ID: "sgr-new", Direction: m.Direction, Protocol: m.Port.Protocol, FromPort: m.Port.Number, ToPort: m.Port.Number, PeerID: m.PeerID,
+				})
+			}
+			if after := Check(&w.survey, Options{}).Paths[i]; after.Verdict != Allowed || w.oracle(after) != Allowed {
+				t.Fatalf("seed %d: with %v the path is %s (%s), and %s by the oracle", seed, path.Missing, after.Verdict, after.Reason(), w.oracle(after))
+			}
+		}
+	}
+}

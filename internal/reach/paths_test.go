@@ -1,0 +1,153 @@
+package reach
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// plainSurvey is a cluster in two subnets whose groups let everything out, and in only the primary, from itself.
+func plainSurvey(groups ...string) *topology.Survey {
+	s := &topology.Survey{
+		Cluster: topology.Cluster{Name: "demo", PrimaryID: "sg-p", PrivateAccess: true, SubnetIDs: topology.IDs{"subnet-0", "subnet-1"}},
+		Groups:  topology.Groups{}, Rules: map[string][]topology.Rule{},
+		Subnets: map[string]topology.Subnet{
+			"subnet-0": {CIDRs: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")}},
+			"subnet-1": {CIDRs: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")}},
+		},
+	}
+	for _, id := range append(groups, "sg-p") {
+		s.Groups[id] = topology.Group{ID: id}
+		s.Rules[id] = []topology.Rule{{ID: "sgr-out", Direction: topology.Egress, Protocol: "-1", CIDR: netip.MustParsePrefix("0.0.0.0/0")}}
+	}
+	admit(s, "sg-p", topology.Rule{PeerID: "sg-p"})
+	return s
+}
+
+func admit(s *topology.Survey, group string, rule topology.Rule) {
+	rule.ID, rule.Direction, rule.Protocol = "sgr-in", topology.Ingress, "-1"
+	s.Rules[group] = append(s.Rules[group], rule)
+}
+
+func addPool(s *topology.Survey, name string, nodes int, groups ...string) {
+	pool := topology.Pool{Kind: topology.Managed, Name: name, Launches: []topology.IDs{topology.NewIDs(groups...)}, SubnetIDs: s.Cluster.SubnetIDs}
+	for i := range nodes {
+		pool.Nodes = append(pool.Nodes, topology.Node{Interface: topology.Interface{
+			SubnetID: fmt.Sprint("subnet-", i%2), GroupIDs: pool.Launches[0], Addresses: []netip.Addr{netip.AddrFrom4([4]byte{10, byte(i % 2), 0, byte(i)})},
+		}})
+	}
+	s.Pools = append(s.Pools, pool)
+}
+
+func pathFor(t *testing.T, report Report, purpose Purpose) Path {
+	t.Helper()
+	i := slices.IndexFunc(report.Paths, func(p Path) bool { return p.Purpose == purpose })
+	if i < 0 {
+		t.Fatalf("no %s path", purpose)
+	}
+	return report.Paths[i]
+}
+
+func TestWorkFollowsGroupSetsAndSubnetsNotNodesOrPools(t *testing.T) {
+	t.Parallel()
+	work := func(pools, nodes int) (questions, sites int) {
+		s := plainSurvey("sg-0", "sg-1")
+		for i := range pools {
+			addPool(s, fmt.Sprint(i), nodes, fmt.Sprint("sg-", i%2))
+		}
+		engine := NewEngine(s)
+		engine.check(Options{})
+		return len(engine.judged), len(engine.keys)
+	}
+	// Two group sets in two subnets, in both directions: to and from the control plane, and DNS twice to both sets.
+	const want = 2 * 2 * 2 * (2 + 2*2)
+	few, _ := work(2, 2)
+	many, sites := work(50, 200)
+	if _, sitesOfFewNodes := work(50, 2); few != want || many != want || sites != sitesOfFewNodes {
+		t.Errorf("judged %d questions for 4 nodes and %d for 10,000, want %d; %d sites, want %d", few, many, want, sites, sitesOfFewNodes)
+	}
+}
+
+func TestACIDROverPartOfASubnet(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		cidrs   []string
+		verdict Verdict
+		reason  string
+	}{
+		{[]string{"10.0.0.0/17", "10.0.128.0/17", "10.1.0.0/16"}, Allowed, "allowed by sgr-in, sgr-out"},
+		{[]string{"10.0.0.0/17", "10.1.0.0/16"}, Unknown, "the next interface may get one that is left out"},
+		{[]string{"10.0.128.0/17", "10.1.0.0/16"}, Blocked, "an address in use is left out"},
+		{[]string{"10.0.0.0/16"}, Blocked, "no ingress rule on sg-p allows TCP 443 from sg-n"},
+	} {
+		s := plainSurvey("sg-n")
+		addPool(s, "web", 1, "sg-n")
+		for _, cidr := range test.cidrs {
+			admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix(cidr)})
+		}
+		if path := pathFor(t, Check(s, Options{}), API); path.Verdict != test.verdict || !strings.Contains(path.Reason(), test.reason) {
+			t.Errorf("%v: %s (%s), want %s (%s)", test.cidrs, path.Verdict, path.Reason(), test.verdict, test.reason)
+		}
+	}
+}
+
+func TestAnUnreadablePrefixListLeavesThePathUnknownButStillOpenable(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey("sg-n")
+	addPool(s, "web", 1, "sg-n")
+	admit(s, "sg-p", topology.Rule{PrefixListID: "pl-theirs"})
+	path := pathFor(t, Check(s, Options{}), API)
+	want := []MissingRule{{"sg-p", topology.Ingress, topology.HTTPS, "sg-n"}}
+	if path.Verdict != Unknown || !strings.Contains(path.Reason(), "cannot read pl-theirs") || !slices.Equal(path.Missing, want) {
+		t.Errorf("%s (%s), missing %v", path.Verdict, path.Reason(), path.Missing)
+	}
+}
+
+func TestMissingRulesAvoidGroupsThatServeOtherThings(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey("sg-a", "sg-b", "sg-n")
+	s.Groups["sg-a"], s.Groups["sg-b"] = topology.Group{Name: "FMManagedSecurityGroup1"}, topology.Group{Name: "default"}
+	addPool(s, "web", 1, "sg-a", "sg-b", "sg-deleted", "sg-n")
+	if got := pathFor(t, Check(s, Options{}), DNS).Missing; len(got) != 1 || got[0].GroupID != "sg-n" || got[0].PeerID != "sg-n" {
+		t.Errorf("missing %v, want one rule on sg-n from itself", got)
+	}
+}
+
+func TestAPoolWhoseLaunchIsNotKnownIsNeverOK(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey()
+	addPool(s, "web", 1, "sg-p")
+	s.Pools = append(s.Pools, topology.Pool{Kind: topology.AutoMode, Name: "idle"})
+	if !Check(s, Options{}).OK() {
+		t.Error("an idle Auto Mode pool, which never has a template, spoils the report")
+	}
+	s.Pools = append(s.Pools, topology.Pool{Kind: topology.SelfManaged, Name: "broken"})
+	if Check(s, Options{}).OK() {
+		t.Error("a pool without a readable template passes")
+	}
+}
+
+func TestCandidatesMustServeDNSToPoolsButNotToEachOther(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey("sg-a", "sg-b")
+	addPool(s, "web", 1, "sg-p")
+	for _, id := range []string{"sg-a", "sg-b"} {
+		s.Pools = append(s.Pools, topology.Pool{Kind: topology.Candidate, Name: id, Launches: []topology.IDs{{id}}})
+		admit(s, id, topology.Rule{PeerID: id})
+		admit(s, "sg-p", topology.Rule{PeerID: id})
+	}
+	admit(s, "sg-a", topology.Rule{PeerID: "sg-p"})
+	unreached := map[string]string{}
+	for _, path := range Check(s, Options{}).Paths {
+		if path.Purpose == DNS && path.Verdict != Allowed {
+			unreached[path.From.Name] = Names(path.Unreached).String()
+		}
+	}
+	if len(unreached) != 1 || unreached["managed/web"] != "candidate/sg-b" {
+		t.Errorf("DNS fails for %v", unreached)
+	}
+}
