@@ -13,6 +13,8 @@ type ComputeScope struct {
 	Fargate bool
 	// Reasons reads managed groups' own templates, which say why the primary is attached.
 	Reasons bool
+	// Bare leaves out the instances' interfaces, for a caller that lists the whole VPC's anyway.
+	Bare bool
 }
 
 // Compute reads a cluster's instances and whatever launches them. The number
@@ -22,7 +24,7 @@ func (c *Client) Compute(ctx context.Context, cluster topology.Cluster, scope Co
 	var scaling []topology.ScalingGroup
 	err := Together(ctx,
 		func(ctx context.Context) (err error) {
-			compute.Instances, err = c.clusterInstances(ctx, cluster)
+			compute.Instances, err = c.clusterInstances(ctx, cluster, scope.Bare)
 			return err
 		},
 		func(ctx context.Context) (err error) {
@@ -113,7 +115,7 @@ func (c *Client) groupsByName(ctx context.Context, vpcID string, names topology.
 
 // InstanceIsLive reports whether an instance exists and is not on its way out.
 func (c *Client) InstanceIsLive(ctx context.Context, id string) (bool, error) {
-	instances, err := c.instances(ctx, func(topology.Instance) bool { return true }, Filter{"instance-id", []string{id}}, liveStates.literal())
+	instances, err := listInstances(ctx, c.describeBare, func(topology.Instance) bool { return true }, Filter{"instance-id", []string{id}}, liveStates.literal())
 	return len(instances) > 0, err
 }
 

@@ -15,14 +15,18 @@ var liveStates = Filter{"instance-state-name", []string{"pending", "running", "s
 
 // clusterInstances returns a cluster's instances. Filters on different tags
 // cannot be ORed, so it asks for any of the keys and checks the values here.
-func (c *Client) clusterInstances(ctx context.Context, cluster topology.Cluster) ([]topology.Instance, error) {
-	return c.instances(ctx, func(i topology.Instance) bool { return i.Clusters.Has(cluster.Name) },
+func (c *Client) clusterInstances(ctx context.Context, cluster topology.Cluster, bare bool) ([]topology.Instance, error) {
+	describe := c.describeInstances
+	if bare {
+		describe = c.describeBare
+	}
+	return listInstances(ctx, describe, func(i topology.Instance) bool { return i.Clusters.Has(cluster.Name) },
 		ByTagKey(topology.MembershipKeys(cluster.Name)...), ByVPC(cluster.VPCID).literal(), liveStates.literal())
 }
 
 // InstanceClusters returns the clusters that each visible instance is a node of.
 func (c *Client) InstanceClusters(ctx context.Context, ids topology.IDs) (map[string]topology.IDs, error) {
-	instances, err := c.instances(ctx, func(topology.Instance) bool { return true }, Filter{"instance-id", ids})
+	instances, err := listInstances(ctx, c.describeBare, func(topology.Instance) bool { return true }, Filter{"instance-id", ids})
 	clusters := make(map[string]topology.IDs, len(instances))
 	for _, instance := range instances {
 		clusters[instance.ID] = instance.Clusters
@@ -30,10 +34,12 @@ func (c *Client) InstanceClusters(ctx context.Context, ids topology.IDs) (map[st
 	return clusters, err
 }
 
-func (c *Client) instances(ctx context.Context, keep func(topology.Instance) bool, split Filter, fixed ...ec2types.Filter) ([]topology.Instance, error) {
+func listInstances(ctx context.Context, describe call[ec2.DescribeInstancesInput, ec2.DescribeInstancesOutput],
+	keep func(topology.Instance) bool, split Filter, fixed ...ec2types.Filter,
+) ([]topology.Instance, error) {
 	instances, err := includingHidden(func(include *bool) ([]topology.Instance, error) {
 		return list(ctx, func(ctx context.Context, filters []ec2types.Filter, token *string) ([]topology.Instance, *string, error) {
-			out, err := c.describeInstances(ctx, &ec2.DescribeInstancesInput{
+			out, err := describe(ctx, &ec2.DescribeInstancesInput{
 				Filters: filters, NextToken: token, MaxResults: aws.Int32(ec2PageSize), IncludeManagedResources: include,
 			})
 			if err != nil {
@@ -53,12 +59,15 @@ func (c *Client) instances(ctx context.Context, keep func(topology.Instance) boo
 	return inOrder(instances, func(i topology.Instance) string { return i.ID }), err
 }
 
-// instancesReply lists every field that instanceFrom reads. No other is decoded.
-var instancesReply = element("", "nextToken", itemSet("reservationSet", "",
-	itemSet("instancesSet", "instanceId instanceType", itemSet("tagSet", "key value"),
-		itemSet("networkInterfaceSet", "networkInterfaceId subnetId privateIpAddress interfaceType description",
-			itemSet("groupSet", "groupId groupName"), itemSet("ipv6AddressesSet", "ipv6Address"),
-			element("attachment", "networkCardIndex deviceIndex")))))
+// instancesReply and instanceInterfaces list every field that instanceFrom reads. No other is decoded.
+func instancesReply(more ...shape) shape {
+	return element("", "nextToken", itemSet("reservationSet", "",
+		itemSet("instancesSet", "instanceId instanceType", append(more, itemSet("tagSet", "key value"))...)))
+}
+
+var instanceInterfaces = itemSet("networkInterfaceSet", "networkInterfaceId subnetId privateIpAddress interfaceType description",
+	itemSet("groupSet", "groupId groupName"), itemSet("ipv6AddressesSet", "ipv6Address"),
+	element("attachment", "networkCardIndex deviceIndex"))
 
 func instanceFrom(found *ec2types.Instance) topology.Instance {
 	tags := tagsFrom(found.Tags)

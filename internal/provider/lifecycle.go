@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
 )
@@ -108,11 +109,11 @@ func (l *lifecycle[M, Spec, State, P]) Delete(ctx context.Context, req resource.
 }
 
 // preview runs look when a plan creates the resource or changes its arguments,
-// and all of them are known. Drift needs none: pending_changes shows it.
+// and they are known. Drift needs none: pending_changes shows it.
 func (l *lifecycle[M, Spec, State, P]) preview(ctx context.Context, req resource.ModifyPlanRequest, diags *diag.Diagnostics,
 	look func(*workflow.Op, context.Context, Spec, *State),
 ) {
-	if l.session == nil || req.Plan.Raw.IsNull() || !req.Config.Raw.IsFullyKnown() {
+	if l.session == nil || req.Plan.Raw.IsNull() || !knownButForTriggers(req.Config) {
 		return
 	}
 	plan := P(load[M](ctx, diags, req.Plan.Get))
@@ -130,4 +131,18 @@ func (l *lifecycle[M, Spec, State, P]) preview(ctx context.Context, req resource
 		look(op, ctx, plan.spec(), state)
 		return nil
 	})
+}
+
+// knownButForTriggers allows for triggers, which say when to run but not what to do.
+func knownButForTriggers(config tfsdk.Config) bool {
+	var arguments map[string]tftypes.Value
+	if config.Raw.As(&arguments) != nil {
+		return false
+	}
+	for name, value := range arguments {
+		if name != "triggers" && !value.IsFullyKnown() {
+			return false
+		}
+	}
+	return true
 }

@@ -89,7 +89,10 @@ func BenchmarkListingFiftyThousandNodes(b *testing.B) {
 			for form := (url.Values{"Action": {action}, "MaxResults": {"1000"}}); ; {
 				request := must(http.NewRequestWithContext(b.Context(), http.MethodGet, s.URL+"?"+form.Encode(), http.NoBody))
 				request.Header.Set("Authorization", "Credential="+s.AccessKey+"/date/"+s.Region+"/ec2/aws4_request")
-				reply := must(http.DefaultClient.Do(request))
+				reply, err := http.DefaultClient.Do(request)
+				if err != nil {
+					b.Fatal(err)
+				}
 				const tail = 100
 				must(io.CopyN(io.Discard, reply.Body, reply.ContentLength-tail))
 				token := nextToken.FindSubmatch(must(io.ReadAll(reply.Body)))

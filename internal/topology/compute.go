@@ -6,7 +6,7 @@ type Instance struct {
 	Origin   Origin
 	// Clusters are those that its tags name.
 	Clusters IDs
-	// FirewallManaged are those of its groups that Firewall Manager attached.
+	// FirewallManaged includes those of its groups that Firewall Manager attached.
 	FirewallManaged IDs
 	// Interfaces may be empty while the instance starts or stops.
 	Interfaces []Interface
@@ -106,4 +106,18 @@ type Compute struct {
 	ClusterTagged IDs
 	// Interfaces are further interfaces, among which are those of branch and Fargate pods.
 	Interfaces []Interface
+}
+
+// Attach gives bare instances their interfaces, from a listing of the whole VPC.
+func (c *Compute) Attach(interfaces []Interface, groups Groups) {
+	byID := make(map[string]*Instance, len(c.Instances))
+	for i := range c.Instances {
+		byID[c.Instances[i].ID] = &c.Instances[i]
+	}
+	managed := Keys(groups).Where(func(id string) bool { return groups[id].IsFirewallManaged() })
+	for _, iface := range interfaces {
+		if instance := byID[iface.InstanceID]; instance != nil && iface.Role != RoleBranch {
+			instance.Interfaces, instance.FirewallManaged = append(instance.Interfaces, iface), managed
+		}
+	}
 }

@@ -52,7 +52,7 @@ func (s *Survey) Saw(parts ...Part) bool {
 // Deleted reports whether a group is known not to exist.
 func (s *Survey) Deleted(id string) bool {
 	_, found := s.Groups[id]
-	return !found && s.Saw(PartGroups) && !s.InSharedVPC()
+	return !found && s.Saw(PartGroups, PartSubnets) && !s.InSharedVPC()
 }
 
 // InSharedVPC reports whether another account owns the cluster's VPC.

@@ -71,7 +71,7 @@ func (s *surveyor) readVPC(ctx context.Context) error {
 	vpc := awsapi.ByVPC(s.Cluster.VPCID)
 	err := awsapi.Together(ctx,
 		func(ctx context.Context) (err error) {
-			compute, err = s.client.Compute(ctx, s.Cluster, awsapi.ComputeScope{Fargate: true})
+			compute, err = s.client.Compute(ctx, s.Cluster, awsapi.ComputeScope{Fargate: true, Bare: true})
 			return s.note(ctx, topology.PartNodes, err)
 		},
 		func(ctx context.Context) (err error) {
@@ -92,6 +92,12 @@ func (s *surveyor) readVPC(ctx context.Context) error {
 		})
 	if err != nil || !s.Saw(topology.PartNodes) {
 		return err
+	}
+	// Without those two listings, the instances are read again for their own account of their interfaces.
+	if s.Saw(topology.PartInterfaces, topology.PartGroups) {
+		compute.Attach(s.Interfaces, s.Groups)
+	} else if compute, err = s.client.Compute(ctx, s.Cluster, awsapi.ComputeScope{Fargate: true}); err != nil {
+		return s.note(ctx, topology.PartNodes, err)
 	}
 	compute.Interfaces = s.Interfaces
 	compute.ClusterTagged = s.Groups.WithKey(topology.ClusterKey(s.Cluster.Name))

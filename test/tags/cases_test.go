@@ -70,6 +70,16 @@ func TestSpellingsAreFoldedPreviewedAndRestored(t *testing.T) {
 	w.WantWarning(w.additional+`: add "Environment" = "production"`, w.additional+`: remove "environment" (now "PRODUCTION")`)
 }
 
+func TestUnknownTriggersDoNotHideThePreview(t *testing.T) {
+	w := newWorld(t)
+	w.Run(step{
+		Config:   w.config(onPrimary, `tags = { Team = "a" }`, `triggers = { at = timestamp() }`),
+		PlanOnly: true, ExpectNonEmptyPlan: true,
+	})
+	w.WantWarning("Tag changes for cluster demo", w.primary+`: add "Team" = "a"`)
+	w.want(w.primary, tags{"Team": absent})
+}
+
 func TestAJunkClusterKeyValueFallsBackToOwned(t *testing.T) {
 	w := newWorld(t)
 	w.SetTags(w.primary, tags{clusterKey: "See Node SG"})
