@@ -95,15 +95,21 @@ func (r Report) boxes() ([]box, map[*Place]int) {
 // take for syntax, so that users' names stay text.
 func escape(text string) string {
 	var out strings.Builder
+	inWord := false
 	for _, r := range text {
 		switch {
-		case unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -./,()", r):
+		// An underscore can open emphasis only at the start of a word.
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -./,()", r) || r == '_' && inWord:
 			out.WriteRune(r)
+		case r == '$':
+			// Mermaid looks for $$ formulas after it has decoded entities, so a zero-width space parts them.
+			out.WriteString("#36;#8203;")
 		case unicode.IsControl(r):
 			out.WriteRune(' ')
 		default:
 			fmt.Fprintf(&out, "#%d;", r)
 		}
+		inWord = unicode.IsLetter(r) || unicode.IsDigit(r)
 	}
 	return out.String()
 }

@@ -17,7 +17,7 @@ func TestDiagramColoursExactlyTheEdgesThatFail(t *testing.T) {
 	admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix("10.0.0.0/17")})
 	admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix("10.1.0.0/17")})
 	want := `flowchart LR
-  n0["<b>control#95;plane</b><br/>sg-p"]
+  n0["<b>control_plane</b><br/>sg-p"]
   n1["<b>managed/good</b><br/>sg-p"]
   n2["<b>managed/odd</b><br/>sg-n"]
   n1 -->|"TCP 443"| n0
@@ -55,5 +55,12 @@ func TestDiagramDrawsAlikePoolsAsOneBox(t *testing.T) {
 	}
 	if got := Check(s, Options{}).Diagram(); strings.Count(got, "-->") != 2 || !strings.Contains(got, "and 45 more") {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestDiagramStartsNoFormulaOrEmphasis(t *testing.T) {
+	t.Parallel()
+	if got, want := escape("$$ _a_b"), "#36;#8203;#36;#8203; #95;a_b"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
