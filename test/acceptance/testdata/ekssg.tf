@@ -9,8 +9,6 @@ data "ekssg_additional_security_groups" "this" {
 locals {
   # Unknown whenever the cluster has a pending change, because the lookup then waits for it.
   cluster = data.ekssg_primary_security_group.this.cluster_arn
-  # Terraform drops a planned update when an unknown cluster turns out to be the same ARN. These make it run.
-  cluster_triggers = { version = aws_eks_cluster.this.version, primary = local.primary_id }
 }
 
 resource "ekssg_tags" "primary" {
@@ -20,7 +18,6 @@ resource "ekssg_tags" "primary" {
   tags                 = var.primary_tags
   remove_keys          = [local.cluster_key]
   normalize            = { Environment = { case = "lower", aliases = { prod = "production" } } }
-  triggers             = local.cluster_triggers
 }
 
 # hashicorp/aws owns these groups, and leaves the tag alone because of ignore_tags.
@@ -36,7 +33,6 @@ resource "ekssg_endpoint_access" "this" {
   cluster_groups            = ["primary"]
   source_security_group_ids = [aws_security_group.this["node"].id]
   vpc_endpoint_ids          = [for endpoint in aws_vpc_endpoint.by_rule : endpoint.id]
-  triggers                  = local.cluster_triggers
 }
 
 resource "ekssg_node_sync" "this" {
