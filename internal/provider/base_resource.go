@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -22,8 +23,17 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/workflow"
 )
 
+// resourceData is what the resources of one configured provider share.
+type resourceData struct {
+	session *awsapi.Session
+	// refreshed stays false during an apply, for which Terraform configures the provider anew and reads no resource.
+	refreshed atomic.Bool
+}
+
 type resourceBase struct {
 	base
+	// data is nil when session is.
+	data *resourceData
 }
 
 func (b *resourceBase) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
@@ -31,7 +41,9 @@ func (b *resourceBase) Metadata(_ context.Context, req resource.MetadataRequest,
 }
 
 func (b *resourceBase) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	b.session, _ = req.ProviderData.(*awsapi.Session)
+	if b.data, _ = req.ProviderData.(*resourceData); b.data != nil {
+		b.session = b.data.session
+	}
 }
 
 // resourceModel holds what every resource has. Everything that Delete needs is

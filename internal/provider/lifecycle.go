@@ -63,6 +63,7 @@ func (l *lifecycle[M, Spec, State, P]) Read(ctx context.Context, req resource.Re
 		diags.AddWarning("Not refreshed", "An argument of the ekssg provider block is known only after apply, so this plan cannot show drift.")
 		return
 	}
+	l.data.refreshed.Store(true)
 	m := P(load[M](ctx, diags, req.State.Get))
 	var state *State
 	var pending []string
@@ -125,12 +126,15 @@ func (l *lifecycle[M, Spec, State, P]) preview(ctx context.Context, req resource
 		}
 		state = new(prior.state())
 	}
-	// A preview gets no longer than a refresh would.
-	limit := min(previewTimeout, timeout(ctx, diags, plan.shared().Timeouts.Read, previewTimeout))
-	l.run(ctx, limit, diags, func(ctx context.Context, op *workflow.Op) error {
+	l.run(ctx, previewLimit(ctx, diags, plan.shared()), diags, func(ctx context.Context, op *workflow.Op) error {
 		look(op, ctx, plan.spec(), state)
 		return nil
 	})
+}
+
+// previewLimit gives a plan's own look at AWS no longer than a refresh would get.
+func previewLimit(ctx context.Context, diags *diag.Diagnostics, m *resourceModel) time.Duration {
+	return min(previewTimeout, timeout(ctx, diags, m.Timeouts.Read, previewTimeout))
 }
 
 // knownButForTriggers allows for triggers, which say when to run but not what to do.

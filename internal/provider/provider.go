@@ -40,7 +40,7 @@ func (p *ekssg) Configure(ctx context.Context, req provider.ConfigureRequest, re
 	settings := config.settings(&resp.Diagnostics)
 	settings.Version = p.version
 	session := awsapi.NewSession(settings)
-	resp.DataSourceData, resp.ResourceData = session, session
+	resp.DataSourceData, resp.ResourceData = session, &resourceData{session: session}
 }
 
 func (p *ekssg) DataSources(context.Context) []func() datasource.DataSource {

@@ -84,6 +84,7 @@ func (r *endpointAccessResource) ValidateConfig(ctx context.Context, req resourc
 
 func (r *endpointAccessResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	r.keepUpdate(ctx, req, resp)
 	r.preview(ctx, req, diags, (*workflow.Op).PreviewAccess)
 	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() || !load[accessModel](ctx, diags, req.Plan.Get).Cluster.IsUnknown() {
 		return

@@ -74,6 +74,7 @@ func (r *nodeSyncResource) ValidateConfig(ctx context.Context, req resource.Vali
 }
 
 func (r *nodeSyncResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	r.keepUpdate(ctx, req, resp)
 	r.preview(ctx, req, &resp.Diagnostics, (*workflow.Op).PreviewSync)
 }
 

@@ -107,6 +107,7 @@ func (r *tagsResource) ValidateConfig(ctx context.Context, req resource.Validate
 }
 
 func (r *tagsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	r.keepUpdate(ctx, req, resp)
 	r.preview(ctx, req, &resp.Diagnostics, (*workflow.Op).PreviewTags)
 }
 

@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/test/kit"
+)
+
+func (w world) withUnknownCluster(generation int) string {
+	config := w.ProviderBlock() + fmt.Sprintf(`
+resource "terraform_data" "cluster" {
+  input            = %q
+  triggers_replace = %d
+}
+`, w.cluster.ARN, generation)
+	for _, block := range w.resources("terraform_data.cluster.output") {
+		config += block
+	}
+	return config
+}
+
+func TestClusterReplacedUnderTheSameARNIsMendedInThatApply(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	root := kit.NewRoot(t, w.withUnknownCluster(1))
+	root.MustApply()
+
+	root.Configure(w.withUnknownCluster(2))
+	root.MustPlan(true, "-out=plan")
+	replacement := w.cluster.Recreate()
+	root.MustApply("plan")
+
+	if tags := w.Tags(replacement.Primary); tags["CostCenter"] != "4711" {
+		t.Errorf("the new primary's tags are %v", tags)
+	}
+	if rules := w.IngressRules(w.endpoint); !slices.ContainsFunc(rules, func(r sandbox.Rule) bool { return r.Peer == replacement.Primary }) {
+		t.Errorf("the new primary is not admitted: %v", rules)
+	}
+	root.MustPlan(false)
+}
+
+func TestPlanWithoutRefreshWorksWhenAWSCannotBeRead(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	root := kit.NewRoot(t, w.withUnknownCluster(1))
+	root.MustApply()
+	w.Deny("eks:DescribeCluster")
+	if plan := root.MustPlan(false, "-refresh=false").Text(); !strings.Contains(plan, "Not checked for drift") {
+		t.Errorf("the plan does not warn: %s", plan)
+	}
+}
