@@ -72,6 +72,9 @@ func cached(provider aws.CredentialsProvider) aws.CredentialsProvider {
 	return aws.NewCredentialsCache(provider, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
 }
 
+// processFailed stands in for the SDK's message, which quotes the process's output and so the secret.
+const processFailed = "The profile's credential_process failed or printed something other than credentials"
+
 func (s Settings) credentialsError(ctx context.Context, err error) error {
 	var (
 		problem   *topology.Problem
@@ -84,8 +87,7 @@ func (s Settings) credentialsError(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("fetching AWS credentials: %w", ctx.Err())
 	case errors.As(err, &process):
-		// The SDK's message quotes the process's output, which holds the secret.
-		return topology.Problemf("No AWS credentials", "The profile's credential_process failed or printed something other than credentials. Run it by hand to see why.")
+		return topology.Problemf("No AWS credentials", "%s. Run it by hand to see why.", processFailed)
 	case strings.Contains(err.Error(), "EC2 IMDS"):
 		return topology.Problemf("No AWS credentials",
 			"None were found in the ekssg provider block, the environment, the shared files or instance metadata. "+

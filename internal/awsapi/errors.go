@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
@@ -46,11 +47,15 @@ func newError(action string, err error, redactor *strings.Replacer) *Error {
 		api       smithy.APIError
 		response  *smithyhttp.ResponseError
 		transport *url.Error
+		process   *processcreds.ProviderError
 	)
 	if errors.As(err, &api) {
 		e.Code, e.Message = api.ErrorCode(), api.ErrorMessage()
 	} else if errors.As(err, &transport) {
 		e.Message = transport.Error()
+	} else if errors.As(err, &process) {
+		// Credentials are renewed in the middle of a call.
+		return &Error{Action: action, Class: BadCredentials, Message: processFailed}
 	}
 	status := 0
 	if errors.As(err, &response) {

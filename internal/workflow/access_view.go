@@ -131,14 +131,9 @@ func (v *accessView) explainAbsence(ctx context.Context, vpcID string) error {
 
 // readEndpointGroups waits for a group that reads do not show, since a new one would pass for another account's.
 func (v *accessView) readEndpointGroups(ctx context.Context, patience time.Duration) error {
-	ids := v.selection.GroupIDs()
-	var groups topology.Groups
-	err := awsapi.Linger(ctx, patience, func() (done bool, err error) {
-		groups, err = v.client.Groups(ctx, awsapi.ByGroup(ids...))
-		return len(groups) == len(ids), err
-	})
+	groups, err := readGroups(ctx, v.client, v.selection.GroupIDs(), patience)
 	if err != nil {
-		return fmt.Errorf("reading the endpoints' groups %s: %w", ids.Brief(), err)
+		return err
 	}
 	maps.DeleteFunc(groups, func(_ string, g topology.Group) bool { return g.OwnerID != "" && g.OwnerID != v.cluster.Account })
 	v.in.Groups = groups

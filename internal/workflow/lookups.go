@@ -68,9 +68,9 @@ func (o *Op) LookUp(ctx context.Context, target Target, selection topology.Selec
 	return lookup, nil
 }
 
-// readGroups returns those of the groups that exist, doubting for a moment that any does not.
-func readGroups(ctx context.Context, client *awsapi.Client, ids topology.IDs) (groups topology.Groups, err error) {
-	err = awsapi.Linger(ctx, settleTime, func() (done bool, err error) {
+// readGroups returns those of the groups that exist, waiting up to patience for any that reads do not show.
+func readGroups(ctx context.Context, client *awsapi.Client, ids topology.IDs, patience time.Duration) (groups topology.Groups, err error) {
+	err = awsapi.Linger(ctx, patience, func() (done bool, err error) {
 		groups, err = client.Groups(ctx, awsapi.ByGroup(ids...))
 		return len(groups) == len(ids), err
 	})

@@ -47,7 +47,7 @@ func (o *Op) checkedSync(ctx context.Context, client *awsapi.Client, cluster top
 		return plan, err
 	}
 	o.warn(plan.Skipped...)
-	groups, err := readGroups(ctx, client, plan.GroupIDs())
+	groups, err := readGroups(ctx, client, plan.GroupIDs(), settleTime)
 	if err != nil {
 		return plan, err
 	}

@@ -98,7 +98,7 @@ func TestManagedGroupsFollowEKSsCopyOfTheTemplate(t *testing.T) {
 	lost := managed("both-deleted")
 	w.DeleteTemplate(lost.Template)
 	w.DeleteTemplate(lost.EKSTemplate)
-	w.Managed("second-only", sandbox.PoolSpec{Template: w.Cluster.VPC.Template("second-only", sandbox.TemplateData{
+	w.Managed("second-only", sandbox.PoolSpec{Template: w.VPC.Template("second-only", sandbox.TemplateData{
 		Interfaces: []sandbox.TemplateInterface{{Device: 1, Groups: node}},
 	})})
 
@@ -115,7 +115,7 @@ func TestManagedGroupsFollowEKSsCopyOfTheTemplate(t *testing.T) {
 func TestEveryPlaceInAnAutoScalingGroupIsRead(t *testing.T) {
 	c := kit.New(t)
 	w := newWorld(t, c.Server)
-	vpc := w.Cluster.VPC
+	vpc := w.VPC
 	node, extra, grown, fallback := ids{w.node}, ids{w.extra}, ids{w.node, w.extra}, ids{vpc.DefaultGroup}
 	storage, pods := vpc.Group("storage", nil), vpc.Group("pods", nil)
 	w.Server.VPC(sandbox.VPCSpec{}).Group("extra", nil)
@@ -175,7 +175,7 @@ func TestEveryPlaceInAnAutoScalingGroupIsRead(t *testing.T) {
 func TestPoolsWithoutATemplateToRead(t *testing.T) {
 	c := kit.New(t)
 	w := newWorld(t, c.Server)
-	vpc, primary, node := w.Cluster.VPC, ids{w.Primary}, ids{w.node}
+	vpc, primary, node := w.VPC, ids{w.Primary}, ids{w.node}
 	w.Karpenter("spot", sandbox.PoolSpec{Nodes: 2, Groups: node, Secondary: 1})
 	w.AutoMode("general-purpose", sandbox.PoolSpec{Nodes: 2})
 	w.AutoMode("system", sandbox.PoolSpec{})

@@ -131,7 +131,7 @@ func TestFailuresThatChangeNoNode(t *testing.T) {
 			w.wantFailure("missing group", "self_managed/workers", w.extra)
 		},
 		"no tagged group would be left": func(w world, workers *sandbox.Pool) {
-			w.revise(workers, w.extra, w.Cluster.VPC.DefaultGroup)
+			w.revise(workers, w.extra, w.VPC.DefaultGroup)
 			w.wantFailure("break load balancers", "no tagged group")
 		},
 		"the edit is denied": func(w world, _ *sandbox.Pool) {

@@ -36,7 +36,7 @@ func TestSyncAddsANewGroupAndKeepsTheInstances(t *testing.T) {
 	c := kit.New(t)
 	w := newWorld(t, c.Server)
 	workers := w.stale("workers", 3)
-	old, pods := workers.InstanceIDs(), w.Cluster.VPC.Group("pods", nil)
+	old, pods := workers.InstanceIDs(), w.VPC.Group("pods", nil)
 	follower, custom := w.SecondaryInterface(old[0]), w.SecondaryInterface(old[0], pods)
 	workers.Launch(1)
 	all, grown := workers.InstanceIDs(), ids{w.node, w.extra}

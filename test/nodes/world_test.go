@@ -31,7 +31,7 @@ func newWorld(t *testing.T, s *sandbox.Server) world {
 }
 
 func (w world) template(name string, groupIDs ...string) string {
-	return w.Cluster.VPC.Template(name, sandbox.TemplateData{Groups: groupIDs})
+	return w.VPC.Template(name, sandbox.TemplateData{Groups: groupIDs})
 }
 
 // latest makes an Auto Scaling group on $Latest whose nodes carry the node group.
