@@ -10,6 +10,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // open completes the remedy of an obstacle that security group rules would remove, as an ekssg_access if one would apply.
@@ -17,7 +18,7 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 	if len(o.rules) == 0 {
 		return
 	}
-	var paths []*reach.Path
+	var paths []*traffic.Path
 	var openers topology.IDs
 	for _, path := range o.paths {
 		for _, rule := range path.Missing {
@@ -43,13 +44,13 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 		return
 	}
 	flows := a.flowsFor(paths)
-	var rules []reach.MissingRule
+	var rules []traffic.MissingRule
 	var obstruction string
 	for _, flow := range flows {
 		for _, path := range a.network.Paths(flow) {
 			for _, rule := range path.Missing {
 				// The audit's own path knows better what is beyond it: the other endpoints that share a group are not.
-				if i := slices.IndexFunc(o.rules, func(r reach.MissingRule) bool { return r.String() == rule.String() }); i >= 0 {
+				if i := slices.IndexFunc(o.rules, func(r traffic.MissingRule) bool { return r.String() == rule.String() }); i >= 0 {
 					rule.Beyond = o.rules[i].Beyond
 				}
 				rules = lists.AppendNew(rules, rule)
@@ -71,14 +72,16 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 			break
 		}
 	}
-	if slices.ContainsFunc(paths, func(p *reach.Path) bool { return p.Purpose == reach.AWSService && p.To.Kind == reach.InternetPlace }) {
+	if slices.ContainsFunc(paths, func(p *traffic.Path) bool {
+		return p.Purpose == traffic.AWSService && p.To.Kind == traffic.InternetPlace
+	}) {
 		f.advise("To keep the nodes off the internet, add VPC endpoints for those services instead.")
 	}
 	f.HCL = a.flowsResource("ekssg_access", "open", "flows", flows, true)
 	a.offered.openings = append(a.offered.openings, opening{finding: f.Key, paths: paths, rules: rules})
 }
 
-func describeRules(f *Finding, rules []reach.MissingRule) {
+func describeRules(f *Finding, rules []traffic.MissingRule) {
 	var texts, beyond []string
 	for _, rule := range rules {
 		if texts = lists.AppendNew(texts, rule.String()); rule.Beyond != "" {
@@ -92,11 +95,11 @@ func describeRules(f *Finding, rules []reach.MissingRule) {
 }
 
 // obstruction says why ekssg_access would refuse the flows, or ought not to be pasted without thought.
-func (a *auditor) obstruction(flows []reach.Flow, rules []reach.MissingRule) string {
+func (a *auditor) obstruction(flows []traffic.Flow, rules []traffic.MissingRule) string {
 	if a.blind() || len(rules) == 0 {
 		return "Add them where the groups are declared."
 	}
-	if slices.ContainsFunc(flows, func(flow reach.Flow) bool { return slices.ContainsFunc(flow.From, reach.Place.Vast) }) {
+	if slices.ContainsFunc(flows, func(flow traffic.Flow) bool { return slices.ContainsFunc(flow.From, traffic.Place.Vast) }) {
 		return "That admits the internet at large. If it is meant, use ekssg_access with allow_public = true."
 	}
 	added := map[string][]topology.Rule{}
@@ -125,9 +128,9 @@ func (a *auditor) obstruction(flows []reach.Flow, rules []reach.MissingRule) str
 
 // leaking returns a flow that is blocked as it should be, and would not be with these rules and those offered before.
 func (a *auditor) leaking(added map[string][]topology.Rule) string {
-	var opened *reach.Network
-	leaks := func(n *reach.Network, flow reach.Flow) bool {
-		return slices.ContainsFunc(n.Paths(flow), func(p reach.Path) bool { return !p.Holds() })
+	var opened *traffic.Network
+	leaks := func(n *traffic.Network, flow traffic.Flow) bool {
+		return slices.ContainsFunc(n.Paths(flow), func(p traffic.Path) bool { return !p.Holds() })
 	}
 	for _, flow := range a.options.Flows {
 		if !flow.ExpectBlocked || leaks(a.network, flow) {
@@ -138,7 +141,7 @@ func (a *auditor) leaking(added map[string][]topology.Rule) string {
 			for id := range rules {
 				rules[id] = slices.Concat(rules[id], a.offered.rulesOn(id), added[id])
 			}
-			opened = a.network.With(reach.Variant{Rules: rules})
+			opened = a.network.With(traffic.Variant{Rules: rules})
 		}
 		if leaks(opened, flow) {
 			return flow.Name
@@ -149,12 +152,12 @@ func (a *auditor) leaking(added map[string][]topology.Rule) string {
 
 // changedBySync says how the paths would differ once the ekssg_node_sync remedies are applied, or "" if they would not.
 // Rules for groups that the nodes are about to lose or gain would be needless by then.
-func (a *auditor) changedBySync(paths []*reach.Path) string {
+func (a *auditor) changedBySync(paths []*traffic.Path) string {
 	if len(a.offered.syncs) == 0 {
 		return ""
 	}
 	if a.synced == nil {
-		a.synced = reach.Check(a.afterSyncs(), reach.Options{WebhookPorts: a.options.WebhookPorts, Flows: a.options.Flows}).Paths
+		a.synced = traffic.New(a.ctx, a.afterSyncs()).Check(traffic.Options{WebhookPorts: a.options.WebhookPorts, Flows: a.options.Flows}).Paths
 	}
 	var before, then []string
 	for _, path := range paths {
@@ -201,7 +204,7 @@ func (a *auditor) afterSyncs() *topology.Survey {
 }
 
 // flowsResource writes a resource whose main argument is a map of flows.
-func (a *auditor) flowsResource(kind, purpose, name string, flows []reach.Flow, withClaim bool) string {
+func (a *auditor) flowsResource(kind, purpose, name string, flows []traffic.Flow, withClaim bool) string {
 	var entries []argument
 	for _, flow := range flows {
 		entries = append(entries, argument{flow.Name, flowObject(flow)})
@@ -220,9 +223,9 @@ func (a *auditor) flowsResource(kind, purpose, name string, flows []reach.Flow, 
 	return resource(kind, purpose, arguments...)
 }
 
-func flowObject(flow reach.Flow) string {
+func flowObject(flow traffic.Flow) string {
 	var fields []string
-	places := func(name string, places []reach.Place) {
+	places := func(name string, places []traffic.Place) {
 		var names topology.IDs
 		for _, place := range places {
 			names = append(names, place.Name)

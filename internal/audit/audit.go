@@ -3,19 +3,20 @@ package audit
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // Options tunes an audit. The zero value is the default.
 type Options struct {
 	WebhookPorts []int32
-	Flows        []reach.Flow
+	Flows        []traffic.Flow
 	// Ignore holds codes and keys.
 	Ignore     topology.IDs
 	Severities map[Code]Severity
@@ -32,7 +33,7 @@ type Options struct {
 
 // NamedIDs returns the groups and prefix lists that a survey must read for these options.
 func (o Options) NamedIDs() topology.IDs {
-	ids := reach.NamedIDs(o.Flows)
+	ids := traffic.NamedIDs(o.Flows)
 	for _, set := range o.Candidates {
 		ids = ids.With(set...)
 	}
@@ -50,10 +51,11 @@ func (o Options) ignores(finding Finding) bool {
 type auditor struct {
 	// Survey's pools include the candidates.
 	*topology.Survey
+	ctx     context.Context
 	options Options
 	judge   controllers.Judge
-	network *reach.Network
-	paths   reach.Report
+	network *traffic.Network
+	paths   traffic.Report
 	cohorts []cohort
 	// inUse are the groups of the control plane and of every pool.
 	inUse topology.IDs
@@ -64,31 +66,34 @@ type auditor struct {
 
 	// otherClusters, poolPlaces and changedBySync fill these in when they are first needed.
 	carriers, placeGroups map[string]topology.IDs
-	synced                []reach.Path
+	synced                []traffic.Path
 }
 
-// Run audits a survey.
-func Run(survey topology.Survey, options Options) Report {
+// Run audits a survey. Its only error is that ctx is done.
+func Run(ctx context.Context, survey topology.Survey, options Options) (Report, error) {
 	survey.Pools = slices.Clone(survey.Pools)
 	for _, name := range topology.Keys(options.Candidates) {
 		survey.Pools = append(survey.Pools, topology.Pool{Kind: topology.Candidate, Name: name, Launches: []topology.IDs{options.Candidates[name]}})
 	}
 	a := &auditor{
-		Survey: &survey, options: options, network: reach.New(&survey), cohorts: cohortsOf(survey.Pools), inUse: survey.Cluster.GroupIDs(),
+		ctx: ctx, Survey: &survey, options: options, network: traffic.New(ctx, &survey), cohorts: cohortsOf(survey.Pools), inUse: survey.Cluster.GroupIDs(),
 		judge:      controllers.Judge{Cluster: survey.Cluster.Name, Groups: survey.Groups, Selector: options.Selector, NoLegacy: options.NoLegacyController},
 		groupNames: lastingGroupNames(&survey), offered: offered{editedNodes: map[string]resync{}},
 	}
-	a.paths = a.network.Check(reach.Options{WebhookPorts: options.WebhookPorts, Flows: options.Flows})
+	a.paths = a.network.Check(traffic.Options{WebhookPorts: options.WebhookPorts, Flows: options.Flows})
 	for _, c := range a.cohorts {
 		a.inUse = a.inUse.With(c.GroupIDs...)
 	}
 	for _, c := range checks {
 		a.run(c)
+		if err := ctx.Err(); err != nil {
+			return Report{}, fmt.Errorf("auditing cluster %s: %w", survey.Cluster.Name, err)
+		}
 	}
 	slices.SortStableFunc(a.findings, func(x, y Finding) int {
 		return cmp.Or(cmp.Compare(x.Severity, y.Severity), cmp.Compare(x.Code, y.Code))
 	})
-	return Report{Cluster: survey.Cluster.Name, ARN: survey.Cluster.ARN, Findings: a.findings, Paths: a.paths}
+	return Report{Cluster: survey.Cluster.Name, ARN: survey.Cluster.ARN, Findings: a.findings, Paths: a.paths}, nil
 }
 
 func (a *auditor) run(c check) {

@@ -26,14 +26,19 @@ func TestSummaryCountsEverythingAndFitsAScreen(t *testing.T) {
 
 func TestKeysNameGroupsByWhatARebuildKeeps(t *testing.T) {
 	t.Parallel()
-	a := auditor{groupNames: lastingGroupNames(&topology.Survey{Cluster: topology.Cluster{PrimaryID: "sg-1"}, Groups: topology.Groups{
-		"sg-1": {Name: "eks-cluster-sg-shop-123456789"},
-		"sg-2": {Name: "shop-node-2026010100000000000000000a"},
-		"sg-3": {Name: "terraform-20260101000000000000000002", Tags: topology.Tags{"Name": "My DB"}},
-		"sg-4": {Name: "eksctl-shop-cluster-ClusterSharedNodeSecurityGroup-1ABCDEFGHIJKL"},
-		"sg-5": {Name: "twin-20260101000000000000000003"},
-		"sg-6": {Name: "Twin-20260101000000000000000004"},
-	}})}
+	a := auditor{groupNames: lastingGroupNames(&topology.Survey{
+		Facts: topology.Facts{
+			Cluster: topology.Cluster{PrimaryID: "sg-1"},
+			Groups: topology.Groups{
+				"sg-1": {Name: "eks-cluster-sg-shop-123456789"},
+				"sg-2": {Name: "shop-node-2026010100000000000000000a"},
+				"sg-3": {Name: "terraform-20260101000000000000000002", Tags: topology.Tags{"Name": "My DB"}},
+				"sg-4": {Name: "eksctl-shop-cluster-ClusterSharedNodeSecurityGroup-1ABCDEFGHIJKL"},
+				"sg-5": {Name: "twin-20260101000000000000000003"},
+				"sg-6": {Name: "Twin-20260101000000000000000004"},
+			},
+		},
+	})}
 	for id, want := range map[string]string{
 		"sg-1": "primary", "sg-2": "shop-node", "sg-3": "my_db", "sg-4": "eksctl-shop-cluster-clustersharednodesecuritygroup", "sg-5": "sg-5", "sg-7": "sg-7",
 	} {

@@ -9,20 +9,21 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // obstacle is one thing to change, with every path that it holds up.
 type obstacle struct {
 	// name is the start of the finding's subject.
 	name   string
-	paths  []*reach.Path
-	causes []reach.Cause
+	paths  []*traffic.Path
+	causes []traffic.Cause
 	// rules are those that would remove it, when it is a security group.
-	rules []reach.MissingRule
+	rules []traffic.MissingRule
 }
 
 // obstacles sorts the causes that nameOf names, and leaves out those for which it returns "".
-func (a *auditor) obstacles(nameOf func(*reach.Path, reach.Cause) string) []*obstacle {
+func (a *auditor) obstacles(nameOf func(*traffic.Path, traffic.Cause) string) []*obstacle {
 	byName := map[string]*obstacle{}
 	for i := range a.paths.Paths {
 		path := &a.paths.Paths[i]
@@ -49,15 +50,15 @@ func (a *auditor) obstacles(nameOf func(*reach.Path, reach.Cause) string) []*obs
 }
 
 // rulesFor returns those of a path's missing rules that remove one of its causes.
-func rulesFor(path *reach.Path, cause reach.Cause) []reach.MissingRule {
-	return slices.DeleteFunc(slices.Clone(path.Missing), func(rule reach.MissingRule) bool {
+func rulesFor(path *traffic.Path, cause traffic.Cause) []traffic.MissingRule {
+	return slices.DeleteFunc(slices.Clone(path.Missing), func(rule traffic.MissingRule) bool {
 		return cause.Layer != reach.GroupLayer || !strings.HasPrefix(cause.Key, fmt.Sprintf("%s/%s/%s", rule.GroupID, rule.Direction, rule.PeerID))
 	})
 }
 
 // causeName joins the causes that a person would mend in one go: the entries of one ACL, the egress of one group, the
 // pools that one group does not admit, and DNS between any pools.
-func (a *auditor) causeName(path *reach.Path, cause reach.Cause) string {
+func (a *auditor) causeName(path *traffic.Path, cause traffic.Cause) string {
 	rules := rulesFor(path, cause)
 	switch {
 	case cause.Layer == reach.ACLLayer:
@@ -69,9 +70,9 @@ func (a *auditor) causeName(path *reach.Path, cause reach.Cause) string {
 		return cause.Key
 	case rules[0].Direction == topology.Egress:
 		return a.named(rules[0].GroupID) + "/egress"
-	case path.Purpose == reach.DNS:
-		return string(reach.DNS)
-	case path.From.Kind == reach.PoolPlace:
+	case path.Purpose == traffic.DNS:
+		return string(traffic.DNS)
+	case path.From.Kind == traffic.PoolPlace:
 		return a.named(rules[0].GroupID) + "/from/pools"
 	}
 	return a.named(rules[0].GroupID) + "/from/" + a.named(path.From.Name)
@@ -93,10 +94,10 @@ func (o *obstacle) subject() string {
 // ports lists the paths' ports in numerical order, less those within another range.
 func (o *obstacle) ports() []string {
 	var ports []string
-	for _, path := range slices.SortedFunc(slices.Values(o.paths), func(x, y *reach.Path) int {
+	for _, path := range slices.SortedFunc(slices.Values(o.paths), func(x, y *traffic.Path) int {
 		return cmp.Or(cmp.Compare(x.Ports.From, y.Ports.From), cmp.Compare(x.Ports.To, y.Ports.To), cmp.Compare(x.Ports.Protocol, y.Ports.Protocol))
 	}) {
-		if !slices.ContainsFunc(o.paths, func(p *reach.Path) bool { return p.Ports != path.Ports && p.Ports.Contains(path.Ports) }) {
+		if !slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.Ports != path.Ports && p.Ports.Contains(path.Ports) }) {
 			ports = lists.AppendNew(ports, path.Ports.String())
 		}
 	}
@@ -104,14 +105,14 @@ func (o *obstacle) ports() []string {
 }
 
 // targets returns the ends that a path does not reach.
-func targets(path *reach.Path) []*reach.End {
+func targets(path *traffic.Path) []*traffic.End {
 	if len(path.Unreached) > 0 {
 		return path.Unreached
 	}
-	return []*reach.End{path.To}
+	return []*traffic.End{path.To}
 }
 
-func (o *obstacle) ends() (from, to []*reach.End) {
+func (o *obstacle) ends() (from, to []*traffic.End) {
 	for _, path := range o.paths {
 		from, to = append(from, path.From), append(to, targets(path)...)
 	}
@@ -121,11 +122,11 @@ func (o *obstacle) ends() (from, to []*reach.End) {
 // traffic says what the obstacle holds up.
 func (o *obstacle) traffic() string {
 	from, to := o.ends()
-	if slices.ContainsFunc(o.paths, func(p *reach.Path) bool { return p.From.Kind != o.paths[0].From.Kind }) {
+	if slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.From.Kind != o.paths[0].From.Kind }) {
 		first := o.paths[0]
-		return fmt.Sprintf("Traffic on %d paths, such as %s from %s to %s,", len(o.paths), first.Ports, first.From.Name, reach.Names(targets(first)).Brief())
+		return fmt.Sprintf("Traffic on %d paths, such as %s from %s to %s,", len(o.paths), first.Ports, first.From.Name, traffic.Names(targets(first)).Brief())
 	}
-	return fmt.Sprintf("%s from %s to %s", few(o.ports(), 5, ", "), reach.Names(from).Brief(), reach.Names(to).Brief())
+	return fmt.Sprintf("%s from %s to %s", few(o.ports(), 5, ", "), traffic.Names(from).Brief(), traffic.Names(to).Brief())
 }
 
 // why gives the first few causes.
@@ -162,7 +163,7 @@ func (o *obstacle) cures() string {
 // finding fills in what every finding about paths has.
 func (a *auditor) finding(o *obstacle, subject, message string) Finding {
 	from, to := o.ends()
-	pools := slices.DeleteFunc(slices.Concat(from, to), func(end *reach.End) bool { return end.Pool == nil })
+	pools := slices.DeleteFunc(slices.Concat(from, to), func(end *traffic.End) bool { return end.Pool == nil })
 	if len(pools) == 0 {
 		pools = from
 	}
@@ -171,7 +172,7 @@ func (a *auditor) finding(o *obstacle, subject, message string) Finding {
 		groups = append(groups, rule.GroupID, rule.PeerID)
 	}
 	return Finding{
-		subject: subject, Message: message, Advice: o.cures(), GroupIDs: topology.NewIDs(groups...), Affected: reach.Names(pools),
+		subject: subject, Message: message, Advice: o.cures(), GroupIDs: topology.NewIDs(groups...), Affected: traffic.Names(pools),
 		mend: func(f *Finding) { a.open(f, o) },
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
@@ -14,7 +14,7 @@ func (a *auditor) openEgress() []Finding {
 	id := a.Cluster.PrimaryID
 	var open topology.IDs
 	for _, rule := range a.worldOpen(id, topology.Egress) {
-		if rule.Protocol == topology.AllProtocols {
+		if rule.Ports == topology.AllTraffic {
 			open = open.With(rule.ID)
 		}
 	}
@@ -44,7 +44,7 @@ func (a *auditor) closeEgress(f *Finding) {
 	}
 	actual := *a.Survey
 	actual.Pools = slices.DeleteFunc(slices.Clone(a.Pools), func(p topology.Pool) bool { return p.Kind == topology.Candidate })
-	keep, err := wiring.KeepNeeded(&actual)
+	keep, err := wiring.KeepNeeded(a.ctx, &actual)
 	if asked := a.askedFlowsOn(f.Affected); err == nil && len(asked)+a.options.RuleQuota > 0 {
 		keep = append(keep, asked...)
 		err = a.tryClosing(&actual, keep)
@@ -71,25 +71,25 @@ func (a *auditor) egressUnsettled() bool {
 		}
 	}
 	return len(a.offered.syncs) > 0 ||
-		slices.ContainsFunc(a.paths.Paths, func(p reach.Path) bool {
+		slices.ContainsFunc(a.paths.Paths, func(p traffic.Path) bool {
 			return !p.Holds() && !p.Advisory && !p.ExpectBlocked && p.From.GroupIDs.Has(primary)
 		}) ||
 		slices.ContainsFunc(a.offered.openings, func(o opening) bool {
-			return slices.ContainsFunc(o.paths, func(p *reach.Path) bool { return p.From.GroupIDs.Has(primary) }) ||
-				slices.ContainsFunc(o.rules, func(r reach.MissingRule) bool { return r.Direction == topology.Ingress && beside.Has(r.PeerID) })
+			return slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.From.GroupIDs.Has(primary) }) ||
+				slices.ContainsFunc(o.rules, func(r traffic.MissingRule) bool { return r.Direction == topology.Ingress && beside.Has(r.PeerID) })
 		})
 }
 
 // askedFlowsOn returns the user's flows and webhook ports that depend on the rules. ekssg_egress does not know of them.
-func (a *auditor) askedFlowsOn(ruleIDs topology.IDs) []reach.Flow {
+func (a *auditor) askedFlowsOn(ruleIDs topology.IDs) []traffic.Flow {
 	if len(a.options.Flows)+len(a.options.WebhookPorts) == 0 {
 		return nil
 	}
-	var cut []*reach.Path
-	paths := a.network.Check(reach.Options{WebhookPorts: a.options.WebhookPorts, Flows: a.options.Flows, WithoutRuleIDs: ruleIDs}).Paths
+	var cut []*traffic.Path
+	paths := a.network.Check(traffic.Options{WebhookPorts: a.options.WebhookPorts, Flows: a.options.Flows, WithoutRuleIDs: ruleIDs}).Paths
 	for i := range paths {
 		path := &paths[i]
-		asked := path.Purpose == reach.UserFlow || !path.Advisory && (path.Purpose == reach.Webhook || path.Purpose == reach.Hybrid)
+		asked := path.Purpose == traffic.UserFlow || !path.Advisory && (path.Purpose == traffic.Webhook || path.Purpose == traffic.Hybrid)
 		if asked && !path.ExpectBlocked && path.From.GroupIDs.Has(a.Cluster.PrimaryID) {
 			cut = append(cut, path)
 		}
@@ -97,12 +97,12 @@ func (a *auditor) askedFlowsOn(ruleIDs topology.IDs) []reach.Flow {
 	return a.flowsFor(cut)
 }
 
-func (a *auditor) tryClosing(survey *topology.Survey, keep []reach.Flow) error {
+func (a *auditor) tryClosing(survey *topology.Survey, keep []traffic.Flow) error {
 	in := wiring.EgressInput{Survey: survey, Keep: keep, Checking: true}
 	for _, id := range topology.Keys(survey.Rules) {
 		in.Rules = append(in.Rules, survey.Rules[id]...)
 	}
-	plan, err := wiring.CloseEgress(in)
+	plan, err := wiring.CloseEgress(a.ctx, in)
 	if batch, over := wiring.OverQuota(plan.Batches(in.Rules, survey.PrefixLists), a.options.RuleQuota); over {
 		return batch.NoRoom(survey.Groups)
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // link is traffic between two places, by their names.
@@ -17,9 +17,9 @@ type link struct {
 }
 
 // flowsFor writes paths as the fewest flows that hold no other traffic.
-func (a *auditor) flowsFor(paths []*reach.Path) []reach.Flow {
+func (a *auditor) flowsFor(paths []*traffic.Path) []traffic.Flow {
 	var links []link
-	purposes := map[link]reach.Purpose{}
+	purposes := map[link]traffic.Purpose{}
 	for _, path := range paths {
 		for _, l := range a.linksOf(path) {
 			if _, seen := purposes[l]; !seen {
@@ -35,7 +35,7 @@ func (a *auditor) flowsFor(paths []*reach.Path) []reach.Flow {
 	reached := map[source]topology.IDs{}
 	for _, l := range links {
 		if slices.ContainsFunc(links, func(wider link) bool {
-			sameTarget := wider.to == l.to || wider.to == string(reach.InternetPlace) && l.to == string(reach.S3Place)
+			sameTarget := wider.to == l.to || wider.to == string(traffic.InternetPlace) && l.to == string(traffic.S3Place)
 			return wider != l && wider.from == l.from && sameTarget && wider.ports.Contains(l.ports)
 		}) {
 			continue
@@ -46,19 +46,19 @@ func (a *auditor) flowsFor(paths []*reach.Path) []reach.Flow {
 		}
 		reached[key] = reached[key].With(l.to)
 	}
-	var flows []reach.Flow
+	var flows []traffic.Flow
 	uses := map[string]int{}
 	for _, l := range sources {
 		from, to := a.places(l.from), a.places(reached[source{l.from, l.ports}]...)
-		if i := slices.IndexFunc(flows, func(f reach.Flow) bool { return f.Ports == l.ports && slices.Equal(f.To, to) }); i >= 0 {
-			flows[i].From = reach.Distinct(append(flows[i].From, from...))
+		if i := slices.IndexFunc(flows, func(f traffic.Flow) bool { return f.Ports == l.ports && slices.Equal(f.To, to) }); i >= 0 {
+			flows[i].From = traffic.Distinct(append(flows[i].From, from...))
 			continue
 		}
 		name := flowName(purposes[l], l.ports)
 		if uses[name]++; uses[name] > 1 {
 			name += fmt.Sprint("_", uses[name])
 		}
-		flows = append(flows, reach.Flow{Name: name, From: from, To: to, Ports: l.ports})
+		flows = append(flows, traffic.Flow{Name: name, From: from, To: to, Ports: l.ports})
 	}
 	for i := range flows {
 		flows[i].From, flows[i].To = a.asAllPools(flows[i].From), a.asAllPools(flows[i].To)
@@ -66,7 +66,7 @@ func (a *auditor) flowsFor(paths []*reach.Path) []reach.Flow {
 	return flows
 }
 
-func flowName(purpose reach.Purpose, ports topology.Ports) string {
+func flowName(purpose traffic.Purpose, ports topology.Ports) string {
 	if ports == topology.AllTraffic {
 		return string(purpose) + "_all"
 	}
@@ -75,7 +75,7 @@ func flowName(purpose reach.Purpose, ports topology.Ports) string {
 
 // linksOf names a path's ends as places, which outlast a rebuilt cluster. Where no place is the same as an end, as for
 // pods with their own groups, it names the groups of the missing rules instead.
-func (a *auditor) linksOf(path *reach.Path) []link {
+func (a *auditor) linksOf(path *traffic.Path) []link {
 	var links []link
 	from := a.placeOf(path.From, path, topology.Egress)
 	for _, end := range targets(path) {
@@ -86,7 +86,7 @@ func (a *auditor) linksOf(path *reach.Path) []link {
 				source, target, peer = target, source, to
 			}
 			// The flow for the rule at the other end names that end's group, and opens this direction too.
-			if peer == "" && rule.PeerID == "" && slices.ContainsFunc(path.Missing, func(r reach.MissingRule) bool { return r.Direction != rule.Direction }) {
+			if peer == "" && rule.PeerID == "" && slices.ContainsFunc(path.Missing, func(r traffic.MissingRule) bool { return r.Direction != rule.Direction }) {
 				continue
 			}
 			if len(path.Unreached) == 0 || to != "" || end.GroupIDs.Has(target) {
@@ -98,9 +98,9 @@ func (a *auditor) linksOf(path *reach.Path) []link {
 }
 
 // placeOf returns the place that is the same as an end, or "". own is the direction of the rules on the end's groups.
-func (a *auditor) placeOf(end *reach.End, path *reach.Path, own topology.Direction) string {
+func (a *auditor) placeOf(end *traffic.End, path *traffic.Path, own topology.Direction) string {
 	// ekssg_access uses the VPC's default group only for a place that names it.
-	if slices.ContainsFunc(path.Missing, func(rule reach.MissingRule) bool {
+	if slices.ContainsFunc(path.Missing, func(rule traffic.MissingRule) bool {
 		if rule.Direction == own {
 			return a.Groups[rule.GroupID].IsVPCDefault()
 		}
@@ -108,10 +108,10 @@ func (a *auditor) placeOf(end *reach.End, path *reach.Path, own topology.Directi
 	}) {
 		return ""
 	}
-	if end.Kind == reach.PoolPlace && (isCandidate(end.Name) || !slices.Equal(end.GroupIDs, a.poolPlaces()[end.Name])) {
+	if end.Kind == traffic.PoolPlace && (isCandidate(end.Name) || !slices.Equal(end.GroupIDs, a.poolPlaces()[end.Name])) {
 		return ""
 	}
-	if end.Endpoint != nil && end.Kind == reach.EndpointPlace && slices.ContainsFunc(a.Endpoints, func(e topology.Endpoint) bool {
+	if end.Endpoint != nil && end.Kind == traffic.EndpointPlace && slices.ContainsFunc(a.Endpoints, func(e topology.Endpoint) bool {
 		return e.Service == end.Endpoint.Service && e.ID != end.Endpoint.ID && e.CapturesDNS()
 	}) {
 		return end.Endpoint.ID
@@ -124,7 +124,7 @@ func (a *auditor) poolPlaces() map[string]topology.IDs {
 	if a.placeGroups == nil {
 		a.placeGroups = map[string]topology.IDs{}
 		for _, path := range a.paths.Paths {
-			if path.Purpose == reach.API && path.To.Kind == reach.ControlPlanePlace && !path.StandIn {
+			if path.Purpose == traffic.API && path.To.Kind == traffic.ControlPlanePlace && !path.StandIn {
 				a.placeGroups[path.From.Name] = path.From.GroupIDs
 			}
 		}
@@ -132,21 +132,21 @@ func (a *auditor) poolPlaces() map[string]topology.IDs {
 	return a.placeGroups
 }
 
-func (a *auditor) places(names ...string) []reach.Place {
-	var places []reach.Place
+func (a *auditor) places(names ...string) []traffic.Place {
+	var places []traffic.Place
 	for _, name := range names {
-		if place, err := reach.ParsePlace(name); err == nil {
+		if place, err := traffic.ParsePlace(name); err == nil {
 			places = append(places, place)
 		}
 	}
-	return reach.Distinct(places)
+	return traffic.Distinct(places)
 }
 
 // asAllPools puts pools in place of a list of every pool, whose names may change.
-func (a *auditor) asAllPools(places []reach.Place) []reach.Place {
-	others := slices.DeleteFunc(slices.Clone(places), func(p reach.Place) bool { return p.Kind == reach.PoolPlace })
+func (a *auditor) asAllPools(places []traffic.Place) []traffic.Place {
+	others := slices.DeleteFunc(slices.Clone(places), func(p traffic.Place) bool { return p.Kind == traffic.PoolPlace })
 	if len(others) == len(places) || len(places)-len(others) < len(a.poolPlaces()) {
 		return places
 	}
-	return reach.Distinct(append(others, a.places(string(reach.AllPoolsPlace))...))
+	return traffic.Distinct(append(others, a.places(string(traffic.AllPoolsPlace))...))
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 func (a *auditor) notVisible() []Finding {
@@ -20,7 +20,7 @@ func (a *auditor) notVisible() []Finding {
 		}
 	}
 	for _, pool := range a.Pools {
-		if reach.LaunchUnreadable(pool) {
+		if traffic.LaunchUnreadable(pool) {
 			findings = append(findings, Finding{
 				subject: lastingName(pool.Key()), Affected: topology.IDs{pool.Key()},
 				Message: fmt.Sprintf("What new nodes of %s would carry is not known: its launch template or configuration cannot be read.", pool.Key()),

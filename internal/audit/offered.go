@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // offered is what the remedies so far would do. People paste them all, and Terraform applies them in any order, so a
@@ -22,13 +22,13 @@ type offered struct {
 // opening is one ekssg_access remedy.
 type opening struct {
 	finding string
-	paths   []*reach.Path
-	rules   []reach.MissingRule
+	paths   []*traffic.Path
+	rules   []traffic.MissingRule
 }
 
 // opener returns the finding whose remedy already holds the path, or adds a rule that it lacks or a wider one.
-func (o offered) opener(path *reach.Path, rule reach.MissingRule) string {
-	covers := func(r reach.MissingRule) bool {
+func (o offered) opener(path *traffic.Path, rule traffic.MissingRule) string {
+	covers := func(r traffic.MissingRule) bool {
 		return r.GroupID == rule.GroupID && r.Direction == rule.Direction && r.Peer() == rule.Peer() && r.Ports.Contains(rule.Ports)
 	}
 	for _, earlier := range o.openings {

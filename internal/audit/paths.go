@@ -9,19 +9,20 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
-var effects = map[reach.Purpose]string{
-	reach.API:          "nodes or pods cannot call the Kubernetes API",
-	reach.Kubelet:      "kubectl logs and exec fail",
-	reach.Webhook:      "admission webhooks time out",
-	reach.DNS:          "DNS lookups fail in pods",
-	reach.Endpoint:     "calls to those services time out",
-	reach.Pod:          "pods that listen there cannot be reached from other nodes",
-	reach.Probe:        "the kubelet's probes of pods with their own groups fail",
-	reach.LoadBalancer: "the load balancer cannot use its targets",
-	reach.Hybrid:       "hybrid nodes and the control plane cannot talk",
-	reach.Mount:        "EFS volumes on that file system do not mount",
+var effects = map[traffic.Purpose]string{
+	traffic.API:          "nodes or pods cannot call the Kubernetes API",
+	traffic.Kubelet:      "kubectl logs and exec fail",
+	traffic.Webhook:      "admission webhooks time out",
+	traffic.DNS:          "DNS lookups fail in pods",
+	traffic.Endpoint:     "calls to those services time out",
+	traffic.Pod:          "pods that listen there cannot be reached from other nodes",
+	traffic.Probe:        "the kubelet's probes of pods with their own groups fail",
+	traffic.LoadBalancer: "the load balancer cannot use its targets",
+	traffic.Hybrid:       "hybrid nodes and the control plane cannot talk",
+	traffic.Mount:        "EFS volumes on that file system do not mount",
 }
 
 // effect says what the user will see of the blocked paths.
@@ -30,11 +31,11 @@ func (o *obstacle) effect() string {
 	var services topology.IDs
 	for _, path := range o.paths {
 		switch path.Purpose {
-		case reach.AWSService:
+		case traffic.AWSService:
 			services = services.With(path.Services...)
-		case reach.Addon:
+		case traffic.Addon:
 			all = lists.AppendNew(all, fmt.Sprintf("the control plane cannot call the add-on %s", path.Services))
-		case reach.UserFlow:
+		case traffic.UserFlow:
 			all = lists.AppendNew(all, fmt.Sprintf("flow %s fails", path.Flow))
 		default:
 			all = lists.AppendNew(all, effects[path.Purpose])
@@ -42,7 +43,7 @@ func (o *obstacle) effect() string {
 	}
 	if len(services) > 0 {
 		loss := "cannot pull images or start"
-		if len(services.Without(reach.IdentityServices)) == 0 {
+		if len(services.Without(traffic.IdentityServices)) == 0 {
 			loss = "pods get no AWS credentials"
 		}
 		all = append(all, fmt.Sprintf("nodes do not reach %s, and %s", services, loss))
@@ -50,7 +51,7 @@ func (o *obstacle) effect() string {
 	return few(all, 3, "; ")
 }
 
-func (a *auditor) neededCause(path *reach.Path, cause reach.Cause) string {
+func (a *auditor) neededCause(path *traffic.Path, cause traffic.Cause) string {
 	if path.Advisory || path.ExpectBlocked || cause.Verdict != reach.Blocked {
 		return ""
 	}
@@ -72,14 +73,14 @@ func (a *auditor) restrictedPaths() []Finding {
 		errors[o.name] = len(o.rules) == 0
 	}
 	var findings []Finding
-	for _, o := range a.obstacles(func(path *reach.Path, cause reach.Cause) string {
+	for _, o := range a.obstacles(func(path *traffic.Path, cause traffic.Cause) string {
 		if !path.Advisory || a.explained(path, cause) || errors[a.causeName(path, cause)] {
 			return ""
 		}
 		return string(path.Purpose)
 	}) {
 		state := "may be blocked"
-		if slices.ContainsFunc(o.causes, func(c reach.Cause) bool { return c.Verdict == reach.Blocked }) {
+		if slices.ContainsFunc(o.causes, func(c traffic.Cause) bool { return c.Verdict == reach.Blocked }) {
 			state = "is blocked"
 		}
 		message := fmt.Sprintf("%s %s. Unless that is meant, %s. The cause: %s.", o.traffic(), state, o.effect(), o.why())
@@ -87,21 +88,21 @@ func (a *auditor) restrictedPaths() []Finding {
 			message += fmt.Sprintf(" This is only a warning because %s.", excuse)
 		}
 		finding := a.finding(o, o.name, message)
-		switch reach.Purpose(o.name) {
-		case reach.Pod:
-			if slices.ContainsFunc(o.paths, func(p *reach.Path) bool { return p.Ports.To > 1024 }) {
+		switch traffic.Purpose(o.name) {
+		case traffic.Pod:
+			if slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.Ports.To > 1024 }) {
 				// Most users of the module waive the low ports, which must not hide the rest.
 				finding.subject += "/high_ports"
 			} else if len(o.rules) > 0 && len(o.ports()) > 1 {
 				finding.Message = "Between nodes, ports below 1025 are shut. " + message
 			}
-		case reach.AWSService:
-			if len(o.rules) > 0 && slices.ContainsFunc(o.paths, func(p *reach.Path) bool { return p.To.Kind == reach.InternetPlace }) {
+		case traffic.AWSService:
+			if len(o.rules) > 0 && slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.To.Kind == traffic.InternetPlace }) {
 				// Somebody shut the internet out, and a mere warning is no reason to let it back in.
 				finding.mend = nil
 				finding.advise("Add a VPC endpoint with private DNS for each of those services that is in use, or let the nodes out to the internet on TCP 443.")
 			}
-		case reach.Probe:
+		case traffic.Probe:
 			finding.GroupIDs = o.paths[0].To.GroupIDs
 			finding.advise("In the pods' groups, admit the nodes' group on the ports of the liveness and readiness probes.")
 		}
@@ -111,7 +112,7 @@ func (a *auditor) restrictedPaths() []Finding {
 }
 
 // explained reports whether another finding already says why a path cannot be judged.
-func (a *auditor) explained(path *reach.Path, cause reach.Cause) bool {
+func (a *auditor) explained(path *traffic.Path, cause traffic.Cause) bool {
 	return cause.Verdict == reach.Unknown && (a.blind() ||
 		cause.Layer == reach.RouteLayer && !a.Saw(topology.PartRouteLists) ||
 		cause.Layer == reach.GroupLayer && len(rulesFor(path, cause)) == 0 && len(a.inUse.Where(a.Deleted)) > 0)
@@ -124,7 +125,7 @@ func (a *auditor) blind() bool {
 
 func (a *auditor) unjudgedPaths() []Finding {
 	var findings []Finding
-	for _, o := range a.obstacles(func(path *reach.Path, cause reach.Cause) string {
+	for _, o := range a.obstacles(func(path *traffic.Path, cause traffic.Cause) string {
 		if path.Advisory || path.Verdict != reach.Unknown || a.explained(path, cause) {
 			return ""
 		}

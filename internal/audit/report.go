@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // SampleSize is how many affected IDs a finding lists.
@@ -75,7 +75,7 @@ type Report struct {
 	// Findings are in order of severity, worst first.
 	Findings []Finding
 	// Paths are all the paths that were judged.
-	Paths reach.Report
+	Paths traffic.Report
 }
 
 // OK reports whether there is no error finding.

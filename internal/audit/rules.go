@@ -47,16 +47,16 @@ func (a *auditor) worldOpen(id string, direction topology.Direction) []topology.
 func (a *auditor) openIngress() []Finding {
 	var findings []Finding
 	for _, id := range a.inUse {
-		var ruleIDs, traffic topology.IDs
+		var ruleIDs, ports topology.IDs
 		rules := a.worldOpen(id, topology.Ingress)
 		for _, rule := range rules {
-			ruleIDs, traffic = ruleIDs.With(rule.ID), traffic.With(rule.Ports().String())
+			ruleIDs, ports = ruleIDs.With(rule.ID), ports.With(rule.Ports.String())
 		}
 		if len(ruleIDs) > 0 {
 			findings = append(findings, Finding{
 				// The ports are in the key, so that waiving one open port does not hide the next.
-				subject: a.named(id) + "/" + joinKey(traffic), GroupIDs: topology.IDs{id}, Affected: ruleIDs,
-				Message: fmt.Sprintf("%s admits any address on %s (%s).", a.Groups.Labels(topology.IDs{id}), traffic.Brief(), ruleIDs.Brief()),
+				subject: a.named(id) + "/" + joinKey(ports), GroupIDs: topology.IDs{id}, Affected: ruleIDs,
+				Message: fmt.Sprintf("%s admits any address on %s (%s).", a.Groups.Labels(topology.IDs{id}), ports.Brief(), ruleIDs.Brief()),
 				Advice:  narrowing(a.Groups[id], rules),
 			})
 		}
@@ -68,7 +68,7 @@ func (a *auditor) openIngress() []Finding {
 func narrowing(group topology.Group, rules []topology.Rule) string {
 	var remoteAccess, controllers, others topology.IDs
 	for _, rule := range rules {
-		switch ports := rule.Ports(); {
+		switch ports := rule.Ports; {
 		case group.MadeBy() == topology.MadeByEKS && !group.IsPrimary() && (ports == topology.OnePort(topology.TCP, 22) || ports == topology.OnePort(topology.TCP, 3389)):
 			remoteAccess = remoteAccess.With(rule.ID)
 		case strings.HasPrefix(rule.Description, "kubernetes.io/rule/nlb/"), strings.HasPrefix(rule.Description, "elbv2.k8s.aws/targetGroupBinding"):
@@ -99,7 +99,7 @@ func (a *auditor) isolatedAPI() []Finding {
 	}
 	own := a.clusterGroups()
 	admitsOthers := func(rule topology.Rule) bool {
-		return rule.Direction == topology.Ingress && rule.Ports().Overlaps(topology.HTTPS) && (!own.Has(rule.PeerID) || a.network.Strangers(rule.PeerID) != "")
+		return rule.Direction == topology.Ingress && rule.Ports.Overlaps(topology.HTTPS) && (!own.Has(rule.PeerID) || a.network.Strangers(rule.PeerID) != "")
 	}
 	for _, id := range ids {
 		if rules, known := a.Rules[id]; !known || slices.ContainsFunc(rules, admitsOthers) {

@@ -55,11 +55,12 @@ func (c *Client) rulesPage(ctx context.Context, filters []ec2types.Filter, token
 
 func ruleFrom(r ec2types.SecurityGroupRule) topology.Rule {
 	rule := topology.Rule{
-		ID: aws.ToString(r.SecurityGroupRuleId), GroupID: aws.ToString(r.GroupId), Direction: topology.Ingress,
-		Protocol: topology.CanonicalProtocol(aws.ToString(r.IpProtocol)),
-		FromPort: *cmp.Or(r.FromPort, aws.Int32(-1)), ToPort: *cmp.Or(r.ToPort, aws.Int32(-1)),
-		CIDR:         prefixFrom(cmp.Or(aws.ToString(r.CidrIpv4), aws.ToString(r.CidrIpv6))),
-		PrefixListID: aws.ToString(r.PrefixListId), Description: aws.ToString(r.Description), Tags: tagsFrom(r.Tags),
+		ID: aws.ToString(r.SecurityGroupRuleId), Description: aws.ToString(r.Description), Tags: tagsFrom(r.Tags),
+		Permission: topology.Permission{
+			GroupID: aws.ToString(r.GroupId), Direction: topology.Ingress,
+			Ports: topology.PortsOf(aws.ToString(r.IpProtocol), *cmp.Or(r.FromPort, aws.Int32(-1)), *cmp.Or(r.ToPort, aws.Int32(-1))),
+			CIDR:  prefixFrom(cmp.Or(aws.ToString(r.CidrIpv4), aws.ToString(r.CidrIpv6))), PrefixListID: aws.ToString(r.PrefixListId),
+		},
 	}
 	if aws.ToBool(r.IsEgress) {
 		rule.Direction = topology.Egress
@@ -101,9 +102,9 @@ func (c *Client) Authorize(ctx context.Context, rules []topology.Rule, groups to
 }
 
 func permissionFor(rule topology.Rule, groups topology.Groups) ec2types.IpPermission {
-	permission := ec2types.IpPermission{IpProtocol: &rule.Protocol}
-	if rule.Protocol != topology.AllProtocols {
-		permission.FromPort, permission.ToPort = &rule.FromPort, &rule.ToPort
+	permission := ec2types.IpPermission{IpProtocol: &rule.Ports.Protocol}
+	if rule.Ports.Protocol != topology.AllProtocols {
+		permission.FromPort, permission.ToPort = &rule.Ports.From, &rule.Ports.To
 	}
 	description := optional(rule.Description)
 	switch {

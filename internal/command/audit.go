@@ -106,7 +106,10 @@ func (r *run) audit(ctx context.Context, names []string, options audit.Options) 
 		if err != nil {
 			return nil, err
 		}
-		return []clusterAudit{newClusterAudit(survey.Cluster, audit.Run(*survey, options))}, nil
+		ctx, cancel := context.WithTimeout(ctx, r.timeout)
+		defer cancel()
+		report, err := audit.Run(ctx, *survey, options)
+		return []clusterAudit{newClusterAudit(survey.Cluster, report)}, err
 	}
 	op := r.engine.Op()
 	fleet := inspect.NewFleet(op)
@@ -131,10 +134,14 @@ func (r *run) audit(ctx context.Context, names []string, options audit.Options) 
 			if err == nil {
 				err = needs(survey)
 			}
+			var report audit.Report
+			if err == nil {
+				report, err = audit.Run(ctx, *survey, options)
+			}
 			if err != nil {
 				results[i] = r.failedAudit(ctx, target, err)
 			} else {
-				results[i] = newClusterAudit(survey.Cluster, audit.Run(*survey, options))
+				results[i] = newClusterAudit(survey.Cluster, report)
 			}
 			return nil
 		})

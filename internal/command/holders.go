@@ -13,8 +13,8 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/holders"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/page"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // otherID matches the IDs that a hanging destroy prints. They would pass for the name of a cluster that is gone.
@@ -30,7 +30,7 @@ func (r *run) holdersCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cluster, _ := splitCluster(args, 0)
 			var question holders.Question
-			if place, err := reach.ParsePlace(cluster); err == nil && place.Kind == reach.GroupPlace {
+			if place, err := traffic.ParsePlace(cluster); err == nil && place.Kind == traffic.GroupPlace {
 				cluster, question.GroupIDs = "", topology.IDs{place.Name}
 			} else if otherID.MatchString(cluster) {
 				return usagef("%s is no cluster or security group. Name the cluster that was in the VPC, or a group by its ID", cluster)

@@ -13,6 +13,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 func (r *run) whyCommand() *cobra.Command {
@@ -44,8 +45,8 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 			if err != nil {
 				return usageError{err}
 			}
-			flows := []reach.Flow{flow}
-			survey, err := r.survey(cmd.Context(), cluster, reach.NamedIDs(flows))
+			flows := []traffic.Flow{flow}
+			survey, err := r.survey(cmd.Context(), cluster, traffic.NamedIDs(flows))
 			if err == nil {
 				err = needs(survey, topology.PartGroups, topology.PartRules, topology.PartSubnets, topology.PartInterfaces, topology.PartNodes)
 			}
@@ -53,9 +54,9 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 				return err
 			}
 			gone := topology.NewIDs(lists.Map(without, func(id string) string { return strings.ToLower(strings.TrimSpace(id)) })...)
-			network := reach.New(survey).Without(gone)
+			network := traffic.New(cmd.Context(), survey).Without(gone)
 			if absent := network.Absent(flows); len(absent) > 0 {
-				if r.file != "" && len(reach.NamedIDs(flows)) > 0 {
+				if r.file != "" && len(traffic.NamedIDs(flows)) > 0 {
 					absent[0].Detail += " A snapshot holds only the groups of the cluster's VPC, and the prefix lists in use there."
 				}
 				return absent[0]
@@ -76,13 +77,13 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 // portForm takes the protocol before or after the ports.
 var portForm = regexp.MustCompile(`^(?:([a-z]+)[/:])?(\d{1,9})(?:-(\d{1,9}))?(?:/([a-z]+))?$`)
 
-func parseFlow(from, to, port string) (flow reach.Flow, err error) {
+func parseFlow(from, to, port string) (flow traffic.Flow, err error) {
 	flow.Name = strings.Join([]string{from, to, port}, " ")
-	flow.From, flow.To = make([]reach.Place, 1), make([]reach.Place, 1)
-	if flow.From[0], err = reach.ParsePlace(from); err != nil {
+	flow.From, flow.To = make([]traffic.Place, 1), make([]traffic.Place, 1)
+	if flow.From[0], err = traffic.ParsePlace(from); err != nil {
 		return flow, err
 	}
-	if flow.To[0], err = reach.ParsePlace(to); err != nil {
+	if flow.To[0], err = traffic.ParsePlace(to); err != nil {
 		return flow, err
 	}
 	port = strings.ToLower(strings.TrimSpace(port))
@@ -93,7 +94,7 @@ func parseFlow(from, to, port string) (flow reach.Flow, err error) {
 	case parts == nil || !slices.Contains([]string{parts[1], parts[4]}, ""):
 		err = fmt.Errorf("%.40q is not a port such as 443, 30000-32767, udp/53 or all", port)
 	default:
-		flow.Ports, err = reach.ParsePorts(parts[1]+parts[4], number(parts[2]), number(parts[3]))
+		flow.Ports, err = traffic.ParsePorts(parts[1]+parts[4], number(parts[2]), number(parts[3]))
 	}
 	return flow, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/page"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 type whyAnswer struct {
@@ -20,8 +21,8 @@ type whyAnswer struct {
 	Paths   []path `json:"paths"`
 
 	verdict reach.Verdict
-	flow    reach.Flow
-	report  reach.Report
+	flow    traffic.Flow
+	report  traffic.Report
 }
 
 // path has the attributes of ekssg_connectivity's, and its layers.
@@ -36,7 +37,7 @@ type path struct {
 	Missing   []missingRule `json:"missing_rules"`
 	Cures     []string      `json:"cures"`
 
-	source reach.Path
+	source traffic.Path
 }
 
 type ports struct {
@@ -62,13 +63,13 @@ type missingRule struct {
 }
 
 func newPorts(p topology.Ports) ports {
-	protocol, port, toPort := reach.SpellPorts(p)
+	protocol, port, toPort := traffic.SpellPorts(p)
 	return ports{protocol, port, toPort}
 }
 
-func newWhyAnswer(survey *topology.Survey, flow reach.Flow, report reach.Report) whyAnswer {
+func newWhyAnswer(survey *topology.Survey, flow traffic.Flow, report traffic.Report) whyAnswer {
 	a := whyAnswer{Cluster: survey.Cluster.Name, Region: survey.Cluster.Region, flow: flow, report: report}
-	a.Paths = lists.Map(report.Paths, func(p reach.Path) path {
+	a.Paths = lists.Map(report.Paths, func(p traffic.Path) path {
 		a.verdict = max(a.verdict, p.Verdict)
 		return newPath(survey, p)
 	})
@@ -76,22 +77,22 @@ func newWhyAnswer(survey *topology.Survey, flow reach.Flow, report reach.Report)
 	return a
 }
 
-func newPath(survey *topology.Survey, p reach.Path) path {
+func newPath(survey *topology.Survey, p traffic.Path) path {
 	out := path{From: p.From.Name, To: p.To.Name, ports: newPorts(p.Ports), Verdict: p.Verdict.String(), BlockedBy: p.BlockedBy(), Reason: p.Reason(), source: p}
 	out.Layers = lists.Map(reach.Layers, func(l reach.Layer) layer { return newLayer(survey, p, l) })
-	out.Missing = lists.Map(p.Missing, func(m reach.MissingRule) missingRule {
+	out.Missing = lists.Map(p.Missing, func(m traffic.MissingRule) missingRule {
 		rule := missingRule{GroupID: m.GroupID, Direction: string(m.Direction), ports: newPorts(m.Ports), PeerID: orNull(m.PeerID), ListID: orNull(m.PrefixListID)}
 		if m.CIDR.IsValid() {
 			rule.CIDR = new(m.CIDR.String())
 		}
 		return rule
 	})
-	out.Cures = lists.Map(p.Missing, func(m reach.MissingRule) string {
+	out.Cures = lists.Map(p.Missing, func(m traffic.MissingRule) string {
 		cure := fmt.Sprintf("Add %s.", m)
 		if m.Objection != "" {
 			cure += " Better, use a group of your own: " + m.Objection + "."
 		}
-		if m.Direction == topology.Ingress && m.Rule().OpenToWorld() {
+		if m.Direction == topology.Ingress && m.OpenToWorld() {
 			cure += " That admits the whole internet, so name a narrower source if you can."
 		}
 		if m.Beyond != "" {
@@ -109,7 +110,7 @@ func newPath(survey *topology.Survey, p reach.Path) path {
 
 var layerParts = map[reach.Layer]topology.Part{reach.GroupLayer: topology.PartRules, reach.ACLLayer: topology.PartACLs, reach.RouteLayer: topology.PartRoutes}
 
-func newLayer(survey *topology.Survey, p reach.Path, l reach.Layer) layer {
+func newLayer(survey *topology.Survey, p traffic.Path, l reach.Layer) layer {
 	out := layer{Layer: l, Verdict: p.VerdictOf(l).String(), Reasons: []string{}}
 	if p.VerdictOf(l) == reach.Allowed && !survey.Saw(layerParts[l]) {
 		out.Verdict = "not judged"
@@ -128,7 +129,8 @@ func newLayer(survey *topology.Survey, p reach.Path, l reach.Layer) layer {
 	for _, id := range p.From.GroupIDs.With(p.To.GroupIDs...) {
 		for _, rule := range survey.Rules[id] {
 			if p.RuleIDs.Has(rule.ID) {
-				like := reach.MissingRule{GroupID: survey.Groups.Labels(topology.IDs{id}), Direction: rule.Direction, Ports: rule.Ports(), PeerID: rule.PeerID, PrefixListID: rule.PrefixListID, CIDR: rule.CIDR}
+				like := rule.Permission
+				like.GroupID = survey.Groups.Labels(topology.IDs{id})
 				out.Reasons = append(out.Reasons, fmt.Sprintf("Rule %s allows %s.", rule.ID, like))
 			}
 		}
@@ -159,21 +161,21 @@ func (a whyAnswer) draw(p page.Page) {
 			p.Paragraph("Mind", engine.Sentence(caveat))
 		}
 		for _, l := range first.Layers {
-			p.Paragraph(strings.TrimSuffix(engine.Sentence(l.Layer.Words()+"s"), "."), l.Verdict+".")
+			p.Paragraph(strings.TrimSuffix(engine.Sentence(traffic.LayerName(l.Layer)+"s"), "."), l.Verdict+".")
 			p.List(l.Reasons)
 		}
 		for _, cure := range first.Cures {
 			p.Paragraph("Fix", cure)
 		}
 		if len(first.source.Missing) > 0 {
-			p.Code("shell", strings.Join(lists.Map(first.source.Missing, func(m reach.MissingRule) string { return authorize(a.Region, m) }), "\n"))
+			p.Code("shell", strings.Join(lists.Map(first.source.Missing, func(m traffic.MissingRule) string { return authorize(a.Region, m) }), "\n"))
 		}
 	}
 	p.Diagram(a.report.Diagram)
 }
 
 // authorize is the AWS CLI command that adds a rule.
-func authorize(region string, m reach.MissingRule) string {
+func authorize(region string, m traffic.MissingRule) string {
 	permission := "IpProtocol=" + m.Ports.Protocol
 	if m.Ports != topology.AllTraffic {
 		permission += fmt.Sprintf(",FromPort=%d,ToPort=%d", m.Ports.From, m.Ports.To)

@@ -40,7 +40,7 @@ func (in *Input) group(id, name string, tags topology.Tags) {
 }
 
 func (in *Input) rule(id, on, naming, description string) {
-	in.Rules = append(in.Rules, topology.Rule{ID: id, GroupID: on, PeerID: naming, Direction: topology.Ingress, Protocol: topology.AllProtocols, Description: description})
+	in.Rules = append(in.Rules, topology.Rule{ID: id, Description: description, Permission: topology.Permission{GroupID: on, PeerID: naming, Direction: topology.Ingress, Ports: topology.AllTraffic}})
 }
 
 func (in *Input) node(clusters topology.IDs, groupIDs ...string) {
@@ -217,8 +217,12 @@ func TestASurveyIsAnsweredWithoutAWSInWordsForAnyCaller(t *testing.T) {
 	in.node(nil, "nodes")
 	in.rule("sgr-1", "other", "primary", "")
 	survey := &topology.Survey{
-		Cluster: topology.Cluster{Name: "shop", Region: "eu-west-1", PrimaryID: "primary", AdditionalIDs: topology.IDs{"additional"}},
-		Groups:  in.Groups, Interfaces: in.Interfaces, Rules: map[string][]topology.Rule{"other": in.Rules},
+		Facts: topology.Facts{
+			Cluster:    topology.Cluster{Name: "shop", Region: "eu-west-1", PrimaryID: "primary", AdditionalIDs: topology.IDs{"additional"}},
+			Groups:     in.Groups,
+			Interfaces: in.Interfaces,
+			Rules:      map[string][]topology.Rule{"other": in.Rules},
+		},
 	}
 	answer := Judge(FromSurvey(survey, Question{Cluster: "shop"}))
 	var groups []string

@@ -153,7 +153,7 @@ func (e *evidence) controllerWrote(rule topology.Rule) bool {
 	cluster := only(e.served[rule.PeerID])
 	return strings.HasPrefix(rule.Description, "elbv2.k8s.aws/") ||
 		e.Groups[rule.PeerID].MadeBy() == topology.MadeByLegacyController &&
-			rule.Direction == topology.Ingress && rule.Protocol == topology.AllProtocols && rule.Description == "" && len(rule.Tags) == 0 &&
+			rule.Direction == topology.Ingress && rule.Ports == topology.AllTraffic && rule.Description == "" && len(rule.Tags) == 0 &&
 			(e.served[rule.GroupID].Has(cluster) || e.kept(rule.GroupID))
 }
 

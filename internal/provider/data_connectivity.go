@@ -19,6 +19,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 type connectivitySource struct {
@@ -162,34 +163,34 @@ func (s *connectivitySource) Read(ctx context.Context, req datasource.ReadReques
 	})
 }
 
-func (m *connectivityModel) options() reach.Options {
-	options := reach.Options{
-		WebhookPorts: webhookPorts(m.WebhookPorts), Destinations: map[string]reach.Service{},
+func (m *connectivityModel) options() traffic.Options {
+	options := traffic.Options{
+		WebhookPorts: webhookPorts(m.WebhookPorts), Destinations: map[string]traffic.Service{},
 		Flows: readFlows(m.Flows), WithoutRuleIDs: words(m.WithoutRules),
 	}
 	for key, d := range m.Destinations {
 		if d != nil {
 			ports := topology.OnePort(topology.CanonicalProtocol(cmp.Or(word(d.Protocol), topology.TCP)), d.Port)
-			options.Destinations[key] = reach.Service{GroupIDs: words(d.GroupIDs), Ports: ports}
+			options.Destinations[key] = traffic.Service{GroupIDs: words(d.GroupIDs), Ports: ports}
 		}
 	}
 	return options
 }
 
-func newPathModel(p reach.Path) pathModel {
+func newPathModel(p traffic.Path) pathModel {
 	m := pathModel{
 		From: p.From.Name, To: p.To.Name, Purpose: string(p.Purpose), Flow: stringOrNull(p.Flow),
 		Verdict: p.Verdict.String(), OK: p.Holds(), Advisory: p.Advisory, Reason: p.Reason(),
 		BlockedBy:    lists.Map(p.BlockedBy(), func(layer reach.Layer) string { return string(layer) }),
 		MissingRules: lists.Map(p.Missing, newMissingRuleModel),
 	}
-	m.Protocol, m.Port, m.ToPort = reach.SpellPorts(p.Ports)
+	m.Protocol, m.Port, m.ToPort = traffic.SpellPorts(p.Ports)
 	return m
 }
 
-func newMissingRuleModel(r reach.MissingRule) missingRuleModel {
+func newMissingRuleModel(r traffic.MissingRule) missingRuleModel {
 	m := missingRuleModel{GroupID: r.GroupID, Direction: string(r.Direction), PeerID: stringOrNull(r.PeerID), ListID: stringOrNull(r.PrefixListID)}
-	if m.Protocol, m.Port, m.ToPort = reach.SpellPorts(r.Ports); r.CIDR.IsValid() {
+	if m.Protocol, m.Port, m.ToPort = traffic.SpellPorts(r.Ports); r.CIDR.IsValid() {
 		m.CIDR = types.StringValue(r.CIDR.String())
 	}
 	return m

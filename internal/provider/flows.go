@@ -13,6 +13,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 const (
@@ -67,14 +68,14 @@ func resourceFlows(description, ownFrom string) schema.MapNestedAttribute {
 }
 
 // readFlows returns the flows in order of name. Null flows and null places are left out.
-func readFlows(values types.Map) []reach.Flow {
-	var flows []reach.Flow
+func readFlows(values types.Map) []traffic.Flow {
+	var flows []traffic.Flow
 	elements := values.Elements()
 	for _, key := range topology.Keys(elements) {
 		if value := elements[key]; known(value) {
 			// The validator has refused what does not parse.
 			ports, _ := flowPorts(value)
-			flows = append(flows, reach.Flow{
+			flows = append(flows, traffic.Flow{
 				Name: key, From: places(value, "from"), To: places(value, "to"), Ports: ports,
 				ExpectBlocked: word(field[types.String](value, "expect")) == reach.Blocked.String(),
 			})
@@ -84,18 +85,18 @@ func readFlows(values types.Map) []reach.Flow {
 }
 
 func flowPorts(flow attr.Value) (topology.Ports, error) {
-	return reach.ParsePorts(word(field[types.String](flow, "protocol")),
+	return traffic.ParsePorts(word(field[types.String](flow, "protocol")),
 		field[types.Int64](flow, "port").ValueInt64Pointer(), field[types.Int64](flow, "to_port").ValueInt64Pointer())
 }
 
-func places(flow attr.Value, end string) []reach.Place {
-	var out []reach.Place
+func places(flow attr.Value, end string) []traffic.Place {
+	var out []traffic.Place
 	for _, text := range texts(field[types.List](flow, end)) {
-		if place, err := reach.ParsePlace(text); err == nil {
+		if place, err := traffic.ParsePlace(text); err == nil {
 			out = append(out, place)
 		}
 	}
-	return reach.Distinct(out)
+	return traffic.Distinct(out)
 }
 
 var flowValidators = []validator.Map{mapvalidator.SizeAtMost(maxEntries), namedEntries, validFlows{}}
@@ -140,7 +141,7 @@ func checkFlow(ctx context.Context, flow attr.Value) error {
 			return fmt.Errorf("%s has %d places, and the limit is %d", end, count, maxPlaces)
 		}
 		for _, text := range texts(list) {
-			if _, err := reach.ParsePlace(text); err != nil {
+			if _, err := traffic.ParsePlace(text); err != nil {
 				return fmt.Errorf("in %s, %w", end, err)
 			}
 		}

@@ -63,8 +63,9 @@ func newGroupModel(group topology.Group, rules []topology.Rule) groupModel {
 }
 
 func newRuleModel(rule topology.Rule) ruleModel {
+	from, to := rule.Ports.InEC2()
 	m := ruleModel{
-		ID: rule.ID, Direction: string(rule.Direction), Protocol: rule.Protocol, FromPort: rule.FromPort, ToPort: rule.ToPort,
+		ID: rule.ID, Direction: string(rule.Direction), Protocol: rule.Ports.Protocol, FromPort: from, ToPort: to,
 		Description: rule.Description, PrefixListID: stringOrNull(rule.PrefixListID), GroupID: stringOrNull(rule.PeerID),
 	}
 	if rule.CIDR.IsValid() {

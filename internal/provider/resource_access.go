@@ -11,7 +11,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
@@ -72,7 +72,7 @@ func validateAccess(ctx context.Context, m *accessModel, diags *diag.Diagnostics
 	}
 	for _, flow := range readFlows(m.Flows) {
 		decided := fullyKnown(ctx, field[types.String](m.Flows.Elements()[flow.Name], "expect"))
-		if problem := wiring.CheckPublic([]reach.Flow{flow}); problem != nil && decided {
+		if problem := wiring.CheckPublic([]traffic.Flow{flow}); problem != nil && decided {
 			diags.AddAttributeError(path.Root("flows").AtMapKey(flow.Name), problem.Title, problem.Detail)
 		}
 	}
@@ -81,7 +81,7 @@ func validateAccess(ctx context.Context, m *accessModel, diags *diag.Diagnostics
 func reviewAccess(_ context.Context, plan, prior *accessModel, diags *diag.Diagnostics) {
 	if plan != nil && prior != nil {
 		warnOfReplacedCluster(diags, plan.Cluster, prior.state())
-		warnOfDroppedGroups(diags, "flows", reach.NamedIDs(readFlows(prior.Flows)).Without(reach.NamedIDs(readFlows(plan.Flows))), prior.state())
+		warnOfDroppedGroups(diags, "flows", traffic.NamedIDs(readFlows(prior.Flows)).Without(traffic.NamedIDs(readFlows(plan.Flows))), prior.state())
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
@@ -80,7 +80,7 @@ func (m *egressModel) setState(state rules.State) {
 
 func reviewEgress(_ context.Context, plan, prior *egressModel, diags *diag.Diagnostics) {
 	if plan != nil && prior != nil {
-		warnOfDroppedGroups(diags, "keep", reach.NamedIDs(readFlows(prior.Keep)).Without(reach.NamedIDs(readFlows(plan.Keep))), prior.state())
+		warnOfDroppedGroups(diags, "keep", traffic.NamedIDs(readFlows(prior.Keep)).Without(traffic.NamedIDs(readFlows(plan.Keep))), prior.state())
 	}
 }
 

@@ -39,7 +39,7 @@ func (m *endpointAccessModel) state() rules.State {
 	state := m.claimState()
 	state.OpensEgress = m.OpensEgress.ValueBool()
 	state.Grants = append(lists.Map(m.Rules.Elements(), func(value attr.Value) wiring.Grant {
-		rule := wiring.Shape{
+		rule := topology.Permission{
 			GroupID: name(field[types.String](value, "security_group_id")), Direction: topology.Ingress, Ports: topology.HTTPS,
 			PeerID: name(field[types.String](value, "source_security_group_id")),
 		}.Rule()

@@ -18,8 +18,8 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
@@ -121,7 +121,7 @@ func ruleValues(grants []wiring.Grant) types.List {
 		if rule.CIDR.IsValid() {
 			cidr = types.StringValue(rule.CIDR.String())
 		}
-		protocol, port, toPort := portAttributes(rule.Ports())
+		protocol, port, toPort := portAttributes(rule.Ports)
 		return types.ObjectValueMust(ruleType.AttrTypes, map[string]attr.Value{
 			"rule_id": types.StringValue(rule.ID), "security_group_id": types.StringValue(rule.GroupID), "direction": types.StringValue(string(rule.Direction)),
 			"protocol": protocol, "port": port, "to_port": toPort,
@@ -143,28 +143,25 @@ func readGrants(list types.List) []wiring.Grant {
 		text := func(attribute string) string { return name(field[types.String](value, attribute)) }
 		number := func(attribute string) int32 { return int32(field[types.Int64](value, attribute).ValueInt64()) }
 		cidr, _ := netip.ParsePrefix(text("peer_cidr")) // Null is the invalid prefix.
-		rule := topology.Rule{
-			ID: text("rule_id"), GroupID: text("security_group_id"), Direction: topology.Direction(text("direction")),
-			Protocol: text("protocol"), FromPort: number("port"), ToPort: number("to_port"),
+		rule := topology.Rule{ID: text("rule_id"), Permission: topology.Permission{
+			GroupID: text("security_group_id"), Direction: topology.Direction(text("direction")),
+			Ports:  topology.PortsOf(text("protocol"), number("port"), number("to_port")),
 			PeerID: text("peer_security_group_id"), CIDR: cidr, PrefixListID: text("peer_prefix_list_id"),
-		}
-		if rule.Protocol == "all" {
-			rule.Protocol = topology.AllProtocols
-		}
+		}}
 		return wiring.Grant{Rule: rule, Owned: field[types.Bool](value, "owned").ValueBool(), Reasons: texts(field[types.List](value, "reasons"))}
 	})
 }
 
 // flowValues is the inverse of readFlows, for imports. like gives the map's type.
-func flowValues(ctx context.Context, like types.Map, flows []reach.Flow) types.Map {
+func flowValues(ctx context.Context, like types.Map, flows []traffic.Flow) types.Map {
 	if len(flows) == 0 {
 		return like
 	}
-	placeList := func(places []reach.Place) types.List {
+	placeList := func(places []traffic.Place) types.List {
 		if len(places) == 0 {
 			return types.ListNull(types.StringType)
 		}
-		return stringList(lists.Map(places, reach.Place.String))
+		return stringList(lists.Map(places, traffic.Place.String))
 	}
 	flowType, values := like.ElementType(ctx).(types.ObjectType), map[string]attr.Value{}
 	for _, flow := range flows {

@@ -82,6 +82,8 @@ const (
 // CanonicalProtocol gives one spelling to protocols that have both a name and a number.
 func CanonicalProtocol(protocol string) string {
 	switch protocol = strings.ToLower(strings.TrimSpace(protocol)); protocol {
+	case "all":
+		return AllProtocols
 	case "6":
 		return TCP
 	case "17":
@@ -92,26 +94,6 @@ func CanonicalProtocol(protocol string) string {
 		return "icmpv6"
 	}
 	return protocol
-}
-
-// Rule is one rule of a group. One of CIDR, PrefixListID and PeerID is set.
-type Rule struct {
-	ID, GroupID      string
-	Direction        Direction
-	Protocol         string
-	FromPort, ToPort int32
-	CIDR             netip.Prefix
-	PrefixListID     string
-	PeerID           string
-	// PeerVPCID is set when the named group is in another VPC.
-	PeerVPCID   string
-	Description string
-	Tags        Tags
-}
-
-// OpenToWorld reports whether the rule names every address of a family.
-func (r Rule) OpenToWorld() bool {
-	return r.CIDR.IsValid() && r.CIDR.Bits() == 0
 }
 
 // PrefixList is a managed prefix list.

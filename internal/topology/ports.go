@@ -57,12 +57,10 @@ func PortsOf(protocol string, from, to int32) Ports {
 	return Ports{protocol, from, to}
 }
 
-// Ports returns the traffic that the rule is about.
-func (r Rule) Ports() Ports {
-	return PortsOf(r.Protocol, r.FromPort, r.ToPort)
-}
-
-// Covers reports whether the rule's protocol and port range include all of ports.
-func (r Rule) Covers(ports Ports) bool {
-	return r.Ports().Contains(ports)
+// InEC2 is the inverse of PortsOf.
+func (p Ports) InEC2() (from, to int32) {
+	if p == AllTraffic {
+		return -1, -1
+	}
+	return p.From, p.To
 }

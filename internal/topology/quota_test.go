@@ -7,10 +7,10 @@ import (
 
 func TestRulesCountTowardsTheQuotaAsInEC2(t *testing.T) {
 	t.Parallel()
-	v4 := Rule{Direction: Ingress, CIDR: netip.MustParsePrefix("10.0.0.0/8")}
-	v6 := Rule{Direction: Ingress, CIDR: netip.MustParsePrefix("2001:db8::/32")}
-	peer := Rule{Direction: Ingress, PeerID: "sg-2"}
-	list := func(id string) Rule { return Rule{Direction: Ingress, PrefixListID: id} }
+	v4 := Rule{Permission: Permission{Direction: Ingress, CIDR: netip.MustParsePrefix("10.0.0.0/8")}}
+	v6 := Rule{Permission: Permission{Direction: Ingress, CIDR: netip.MustParsePrefix("2001:db8::/32")}}
+	peer := Rule{Permission: Permission{Direction: Ingress, PeerID: "sg-2"}}
+	list := func(id string) Rule { return Rule{Permission: Permission{Direction: Ingress, PrefixListID: id}} }
 	lists := map[string]PrefixList{"own": {Name: "my.cloudfront", MaxEntries: 4}, "own6": {MaxEntries: 7, IPv6: true}}
 	for name, test := range map[string]struct {
 		rules []Rule
@@ -18,7 +18,7 @@ func TestRulesCountTowardsTheQuotaAsInEC2(t *testing.T) {
 	}{
 		"families apart":          {[]Rule{v4, v4, v6, v6, v6}, 3},
 		"groups in both":          {[]Rule{peer, peer, v6, v6, v4}, 4},
-		"one direction only":      {[]Rule{v4, {Direction: Egress, PeerID: "sg-2"}}, 1},
+		"one direction only":      {[]Rule{v4, {Permission: Permission{Direction: Egress, PeerID: "sg-2"}}}, 1},
 		"own list at its maximum": {[]Rule{list("own"), v4}, 5},
 		"a list in its family":    {[]Rule{list("own6"), v4}, 7},
 		"an unseen list as one":   {[]Rule{list("unseen")}, 1},

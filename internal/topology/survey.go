@@ -2,10 +2,15 @@ package topology
 
 import "slices"
 
-// Survey is a cluster with everything around it that diagnosis needs.
+// Survey is the facts about a cluster, with the pools that are derived from them.
 type Survey struct {
+	Facts
+	Pools []Pool
+}
+
+// Facts is what AWS said of a cluster and of everything around it that diagnosis needs.
+type Facts struct {
 	Cluster Cluster
-	Pools   []Pool
 	// Groups holds the VPC's groups and any others that the cluster names or selects.
 	Groups Groups
 	// Rules holds the rules of Groups, by group. A group whose rules were not read has no entry.
@@ -69,20 +74,20 @@ type Gap struct {
 }
 
 // Saw reports whether all the parts were read in full.
-func (s *Survey) Saw(parts ...Part) bool {
+func (s *Facts) Saw(parts ...Part) bool {
 	return !slices.ContainsFunc(s.Gaps, func(gap Gap) bool {
 		return gap.Part == PartCluster || slices.Contains(parts, gap.Part)
 	})
 }
 
 // Deleted reports whether a group is known not to exist.
-func (s *Survey) Deleted(id string) bool {
+func (s *Facts) Deleted(id string) bool {
 	_, found := s.Groups[id]
 	return !found && s.Saw(PartGroups, PartSubnets) && !s.InSharedVPC()
 }
 
 // InSharedVPC reports whether another account owns the cluster's VPC.
-func (s *Survey) InSharedVPC() bool {
+func (s *Facts) InSharedVPC() bool {
 	owner := VPCOwner(s.Subnets)
 	return owner != "" && owner != s.Cluster.Account
 }

@@ -129,8 +129,12 @@ func TestAGroupCountsAsDeletedOnlyWhenItWouldHaveBeenSeen(t *testing.T) {
 		"in a shared VPC":    {PartRoutes, "2", false},
 	} {
 		survey := Survey{
-			Cluster: Cluster{Account: "1"}, Groups: Groups{"sg-there": {}},
-			Subnets: map[string]Subnet{"subnet-1": {OwnerID: tc.vpcOwner}}, Gaps: []Gap{{Part: tc.gap}},
+			Facts: Facts{
+				Cluster: Cluster{Account: "1"},
+				Groups:  Groups{"sg-there": {}},
+				Subnets: map[string]Subnet{"subnet-1": {OwnerID: tc.vpcOwner}},
+				Gaps:    []Gap{{Part: tc.gap}},
+			},
 		}
 		if survey.Deleted("sg-absent") != tc.want || survey.Deleted("sg-there") {
 			t.Errorf("%s: want deleted %t", name, tc.want)

@@ -1,18 +1,20 @@
 package wiring
 
 import (
+	"context"
 	"slices"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // CheckPublic refuses a flow from the internet.
-func CheckPublic(flows []reach.Flow) *topology.Problem {
+func CheckPublic(flows []traffic.Flow) *topology.Problem {
 	for _, flow := range Wanted(flows) {
-		if i := slices.IndexFunc(flow.From, reach.Place.Vast); i >= 0 {
+		if i := slices.IndexFunc(flow.From, traffic.Place.Vast); i >= 0 {
 			return topology.Problemf("The flow comes from the internet at large",
 				"Flow %q would admit all or much of the internet (%s) on %s. Name the addresses that need it, or set allow_public = true.", flow.Name, flow.From[i], flow.Ports)
 		}
@@ -21,11 +23,11 @@ func CheckPublic(flows []reach.Flow) *topology.Problem {
 }
 
 // OpenFlows finds or plans the rules that let every flow through the security groups.
-func OpenFlows(survey *topology.Survey, flows []reach.Flow, holdings Holdings) (Plan, error) {
-	o := newOpener(survey, holdings)
+func OpenFlows(ctx context.Context, survey *topology.Survey, flows []traffic.Flow, holdings Holdings) (Plan, error) {
+	o := newOpener(ctx, survey, holdings)
 	plan := Plan{Claim: holdings.Claim}
 	for _, flow := range Wanted(flows) {
-		if err := o.checkPlaces([]reach.Flow{o.awake(flow)}); err != nil {
+		if err := o.checkPlaces([]traffic.Flow{o.awake(flow)}); err != nil {
 			return Plan{}, err
 		}
 		paths, chosen := o.open(flow, nil, "", narrowEnough)
@@ -38,7 +40,7 @@ func OpenFlows(survey *topology.Survey, flows []reach.Flow, holdings Holdings) (
 			warnOfOtherLayers(&plan, flow, path)
 		}
 		for _, rule := range append(used, o.spare(flow, used)...) {
-			if err := o.vet(&plan, flow, chosen[ShapeOf(rule)]); err != nil {
+			if err := o.vet(&plan, flow, chosen[rule.Permission]); err != nil {
 				return Plan{}, err
 			}
 			o.record(&plan, rule, Reason(flow), o.poolReasons(flow, rule)...)
@@ -52,9 +54,9 @@ func OpenFlows(survey *topology.Survey, flows []reach.Flow, holdings Holdings) (
 	return plan, nil
 }
 
-func cannotOpen(flow reach.Flow, path reach.Path) error {
+func cannotOpen(flow traffic.Flow, path traffic.Path) error {
 	why := causes(path, reach.GroupLayer)
-	if slices.ContainsFunc(path.Missing, func(missing reach.MissingRule) bool { return !narrowEnough(path, missing) }) {
+	if slices.ContainsFunc(path.Missing, func(missing traffic.MissingRule) bool { return !narrowEnough(path, missing) }) {
 		why = "the prefix list of " + path.To.Name + " is not known, so the rule would have to allow every address. " +
 			"Check that its endpoint is on a route table, or name the prefix list in the flow"
 	}
@@ -69,13 +71,13 @@ type opener struct {
 	guarded []topology.Rule
 }
 
-func newOpener(survey *topology.Survey, holdings Holdings) opener {
+func newOpener(ctx context.Context, survey *topology.Survey, holdings Holdings) opener {
 	guarded := func(rule topology.Rule) bool {
 		onPrimary := rule.GroupID == survey.Cluster.PrimaryID || survey.Groups[rule.GroupID].IsPrimary()
-		return onPrimary && (ShapeOf(rule).allowsAllEgress() && !Managed(rule) || rule.Tags.Has(EgressKey(rule.GroupID)))
+		return onPrimary && (rule.AllowsAllEgress() && !Managed(rule) || rule.Tags.Has(EgressKey(rule.GroupID)))
 	}
 	return opener{
-		judge:   newJudge(survey, holdings, func(rule topology.Rule) bool { return !Managed(rule) && !guarded(rule) }),
+		judge:   newJudge(ctx, survey, holdings, func(rule topology.Rule) bool { return !Managed(rule) && !guarded(rule) }),
 		guarded: lists.Where(holdings.Rules, guarded),
 	}
 }
@@ -84,17 +86,17 @@ func newOpener(survey *topology.Survey, holdings Holdings) opener {
 //
 // A flow may rest on a guarded rule only if ekssg_egress would find it as an implied flow. Any other gets an egress rule
 // of its own, so that closing the primary's egress, at any time and from any state, cannot cut it.
-func (o opener) open(flow reach.Flow, given []topology.Rule, egressOn string, accept func(reach.Path, reach.MissingRule) bool) ([]reach.Path, map[Shape]reach.MissingRule) {
+func (o opener) open(flow traffic.Flow, given []topology.Rule, egressOn string, accept func(traffic.Path, traffic.MissingRule) bool) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
 	given = slices.Concat(given, o.serving(flow), o.carriedOver(flow, egressOn))
 	givenIDs, asked := RuleIDs(given), o.asked(flow)
 	guarded := lists.Where(o.guarded, func(rule topology.Rule) bool { return !givenIDs.Has(rule.ID) })
-	try := func(fallbacks []topology.Rule) ([]reach.Path, map[Shape]reach.MissingRule) {
-		return o.complete(func(added []topology.Rule) []reach.Path {
+	try := func(fallbacks []topology.Rule) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
+		return o.complete(func(added []topology.Rule) []traffic.Path {
 			return o.with(slices.Concat(given, added), fallbacks, egressOn).Paths(asked)
 		}, accept)
 	}
 	paths, chosen := try(guarded)
-	if slices.ContainsFunc(paths, func(path reach.Path) bool {
+	if slices.ContainsFunc(paths, func(path traffic.Path) bool {
 		return slices.ContainsFunc(RuleIDs(guarded), path.RuleIDs.Has) && !o.implied(path)
 	}) {
 		return try(nil)
@@ -103,13 +105,13 @@ func (o opener) open(flow reach.Flow, given []topology.Rule, egressOn string, ac
 }
 
 // asked is the flow as package reach is asked about it.
-func (o opener) asked(flow reach.Flow) reach.Flow {
+func (o opener) asked(flow traffic.Flow) traffic.Flow {
 	return o.inBothFamilies(o.awake(flow))
 }
 
 // implied reports whether groups of the cluster's VPC admit the path, and only by naming groups. A range of addresses
 // also has those that no group guards, and no ingress rule implies a flow to them.
-func (o opener) implied(path reach.Path) bool {
+func (o opener) implied(path traffic.Path) bool {
 	ingress := lists.Where(o.used(path), func(rule topology.Rule) bool { return rule.Direction == topology.Ingress })
 	return len(ingress) > 0 && !isAddresses(path.To.Kind) && !slices.ContainsFunc(ingress, func(rule topology.Rule) bool {
 		return rule.PeerID == "" || !o.survey.Groups[rule.GroupID].UsableIn(o.survey.Cluster.VPCID)
@@ -127,24 +129,24 @@ func (o opener) record(plan *Plan, rule topology.Rule, reason string, more ...st
 }
 
 // vet refuses a choice that must not be written, and warns of one that opens more than the flow.
-func (o opener) vet(plan *Plan, flow reach.Flow, choice reach.MissingRule) error {
-	shape, owner := ShapeOf(choice.Rule()), o.survey.Groups[choice.GroupID].OwnerID
+func (o opener) vet(plan *Plan, flow traffic.Flow, choice traffic.MissingRule) error {
+	shape, owner := choice.Permission, o.survey.Groups[choice.GroupID].OwnerID
 	switch label := o.survey.Groups.Labels(topology.NewIDs(choice.GroupID)); {
 	case choice.Objection != "":
 		return topology.Problemf("No suitable group for the rule",
 			"Flow %q needs a rule on %s to %s, but %s. Give that place a security group of its own. Nothing was changed.",
-			flow.Name, label, shape.order(), strings.TrimSuffix(choice.Objection, "."))
+			flow.Name, label, order(shape), strings.TrimSuffix(choice.Objection, "."))
 	case owner != "" && owner != o.survey.Cluster.Account:
 		return topology.Problemf("The group belongs to another account",
-			"Flow %q needs a rule on %s to %s, and only account %s can add it. Nothing was changed.", flow.Name, label, shape.order(), owner)
+			"Flow %q needs a rule on %s to %s, and only account %s can add it. Nothing was changed.", flow.Name, label, order(shape), owner)
 	case choice.Beyond != "":
 		plan.warn(topology.Problemf("A rule opens more than its flow",
-			"For flow %q, the rule on %s %s. No narrower group would do: %s.", flow.Name, label, shape.effect(), strings.TrimSuffix(choice.Beyond, ".")))
+			"For flow %q, the rule on %s %s. No narrower group would do: %s.", flow.Name, label, effect(shape), strings.TrimSuffix(choice.Beyond, ".")))
 	}
 	return nil
 }
 
-func warnOfOtherLayers(plan *Plan, flow reach.Flow, path reach.Path) {
+func warnOfOtherLayers(plan *Plan, flow traffic.Flow, path traffic.Path) {
 	for _, caveat := range path.Caveats {
 		plan.warn(topology.Problemf("The flow may not do what is meant", "The security groups let flow %s through. Mind that %s.", flow.Name, caveat))
 	}
@@ -157,19 +159,19 @@ func warnOfOtherLayers(plan *Plan, flow reach.Flow, path reach.Path) {
 }
 
 // ReachEndpoints adds to a plan of ingress rules the egress that its sources lack, on the sources themselves.
-func ReachEndpoints(plan Plan, survey *topology.Survey, sources topology.IDs, holdings Holdings) Plan {
-	o := newOpener(survey, holdings)
+func ReachEndpoints(ctx context.Context, plan Plan, survey *topology.Survey, sources topology.IDs, holdings Holdings) Plan {
+	o := newOpener(ctx, survey, holdings)
 	var ingress []topology.Rule
 	for _, grant := range plan.Grants {
-		ingress = append(ingress, o.standIn(grant.Shape()))
+		ingress = append(ingress, o.standIn(grant.Rule.Permission))
 	}
 	plan.Grants = slices.Clone(plan.Grants)
 	for _, source := range sources {
-		flow := reach.Flow{Name: "endpoints", From: placeOf(source), Ports: topology.HTTPS}
+		flow := traffic.Flow{Name: "endpoints", From: placeOf(source), Ports: topology.HTTPS}
 		for _, endpoint := range survey.Endpoints {
 			flow.To = append(flow.To, placeOf(endpoint.ID)...)
 		}
-		paths, _ := o.open(flow, ingress, source, func(_ reach.Path, missing reach.MissingRule) bool {
+		paths, _ := o.open(flow, ingress, source, func(_ traffic.Path, missing traffic.MissingRule) bool {
 			group := survey.Groups[missing.GroupID]
 			return missing.Direction == topology.Egress && !group.IsFirewallManaged() && !group.IsControllerMade()
 		})

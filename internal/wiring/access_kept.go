@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // This file keeps a choice that still serves. What would serve in its place can end without notice, as the primary's
@@ -18,7 +18,7 @@ func (g Grant) isFor(reason string) bool {
 }
 
 // serving returns the rules that we hold for this very flow.
-func (o opener) serving(flow reach.Flow) []topology.Rule {
+func (o opener) serving(flow traffic.Flow) []topology.Rule {
 	var rules []topology.Rule
 	reason := Reason(flow)
 	for _, grant := range o.Grants {
@@ -30,10 +30,10 @@ func (o opener) serving(flow reach.Flow) []topology.Rule {
 }
 
 // spare returns the serving rules that carry some of the flow, although its paths use others.
-func (o opener) spare(flow reach.Flow, used []topology.Rule) []topology.Rule {
+func (o opener) spare(flow traffic.Flow, used []topology.Rule) []topology.Rule {
 	serving, usedIDs := o.serving(flow), RuleIDs(used)
 	return lists.Where(serving, func(rule topology.Rule) bool {
-		return !usedIDs.Has(rule.ID) && slices.ContainsFunc(o.with([]topology.Rule{rule}, nil, "").Paths(o.asked(flow)), func(path reach.Path) bool {
+		return !usedIDs.Has(rule.ID) && slices.ContainsFunc(o.with([]topology.Rule{rule}, nil, "").Paths(o.asked(flow)), func(path traffic.Path) bool {
 			return path.RuleIDs.Has(rule.ID)
 		})
 	})
@@ -41,7 +41,7 @@ func (o opener) spare(flow reach.Flow, used []topology.Rule) []topology.Rule {
 
 // carriedOver returns, for a flow that is new or changed, those of our rules that it would get if there were no others.
 // They open no more than it asks for, so renaming or extending a flow need not revoke them.
-func (o opener) carriedOver(flow reach.Flow, egressOn string) []topology.Rule {
+func (o opener) carriedOver(flow traffic.Flow, egressOn string) []topology.Rule {
 	reason := Reason(flow)
 	ours := byShape(lists.Where(o.Rules, func(rule topology.Rule) bool { return o.Claimant.had(rule) || rule.Tags.Has(o.Claim.Key) }))
 	if len(ours) == 0 || slices.ContainsFunc(o.Grants, func(g Grant) bool { return g.isFor(reason) }) {
@@ -52,7 +52,9 @@ func (o opener) carriedOver(flow reach.Flow, egressOn string) []topology.Rule {
 	for id := range o.fixed {
 		alone.fixed[id] = nil
 	}
-	_, chosen := alone.complete(func(added []topology.Rule) []reach.Path { return alone.with(added, nil, egressOn).Paths(o.asked(flow)) },
+	_, chosen := alone.complete(func(added []topology.Rule) []traffic.Path {
+		return alone.with(added, nil, egressOn).Paths(o.asked(flow))
+	},
 		narrowEnough)
 	var rules []topology.Rule
 	for shape := range chosen {

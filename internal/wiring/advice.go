@@ -17,9 +17,9 @@ func (p Plan) Describe() []string {
 	for _, grant := range p.Grants {
 		switch rule := grant.Rule; {
 		case rule.ID == "":
-			lines = append(lines, fmt.Sprintf("%s: %s, for %s", rule.GroupID, grant.Shape().order(), topology.Brief(withoutPools(grant.Reasons))))
+			lines = append(lines, fmt.Sprintf("%s: %s, for %s", rule.GroupID, order(grant.Rule.Permission), topology.Brief(withoutPools(grant.Reasons))))
 		case grant.Owned && !p.Claim.Holds(rule):
-			lines = append(lines, fmt.Sprintf("%s: claim %s, which %s", rule.GroupID, rule.ID, grant.Shape().effect()))
+			lines = append(lines, fmt.Sprintf("%s: claim %s, which %s", rule.GroupID, rule.ID, effect(grant.Rule.Permission)))
 		}
 	}
 	return lines
@@ -48,7 +48,7 @@ func (p Plan) Losses(had []Grant, rules []topology.Rule, groups topology.Groups)
 // replaces reports whether the plan makes a rule, perhaps on another group, for what a grant was for.
 func (p Plan) replaces(had Grant) bool {
 	return slices.ContainsFunc(p.Grants, func(g Grant) bool {
-		return g.Rule.ID == "" && g.Rule.Direction == had.Rule.Direction && g.Shape().Peer() == had.Shape().Peer() &&
+		return g.Rule.ID == "" && g.Rule.Direction == had.Rule.Direction && g.Rule.Peer() == had.Rule.Peer() &&
 			slices.ContainsFunc(g.Reasons, func(reason string) bool { return slices.Contains(had.Reasons, reason) })
 	})
 }
@@ -59,9 +59,9 @@ func (p Plan) Leaning(groups topology.Groups) []*topology.Problem {
 	var lines []string
 	for _, grant := range p.Grants {
 		rule := grant.Rule
-		fromEKS := groups[rule.GroupID].IsPrimary() && rule.PeerID == rule.GroupID && rule.Ports() == topology.AllTraffic
-		if !Managed(rule) && !grant.Owned && !fromEKS && !grant.Shape().allowsAllEgress() {
-			lines = append(lines, fmt.Sprintf("%s: %s %s", rule.GroupID, rule.ID, grant.Shape().effect()))
+		fromEKS := groups[rule.GroupID].IsPrimary() && rule.PeerID == rule.GroupID && rule.Ports == topology.AllTraffic
+		if !Managed(rule) && !grant.Owned && !fromEKS && !grant.Rule.AllowsAllEgress() {
+			lines = append(lines, fmt.Sprintf("%s: %s %s", rule.GroupID, rule.ID, effect(grant.Rule.Permission)))
 		}
 	}
 	if len(lines) == 0 {

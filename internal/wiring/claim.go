@@ -81,7 +81,7 @@ func Managed(rule topology.Rule) bool {
 
 // abandoned reports whether the rule is one of this provider's that nobody claims.
 func abandoned(rule topology.Rule) bool {
-	endpoint := rule.Description == EndpointDescription && rule.Ports() == topology.HTTPS
+	endpoint := rule.Description == EndpointDescription && rule.Ports == topology.HTTPS
 	return !Claimed(rule) && (endpoint || rule.Description == AccessDescription || rule.Description == EgressDescription)
 }
 
@@ -131,7 +131,7 @@ func (r Release) String() string {
 	if r.Stays {
 		return fmt.Sprintf("%s: drop the former claim on %s, which stays", r.Rule.GroupID, r.Rule.ID)
 	}
-	return fmt.Sprintf("%s: release %s, which %s", r.Rule.GroupID, r.Rule.ID, ShapeOf(r.Rule).effect())
+	return fmt.Sprintf("%s: release %s, which %s", r.Rule.GroupID, r.Rule.ID, effect(r.Rule.Permission))
 }
 
 // Releases returns what the claimant must give up among rules in order to hold only what the plan needs.

@@ -16,7 +16,7 @@ const (
 
 // declared is someone else's rule that admits the group "nodes" on TCP 443.
 func declared(id, group string) topology.Rule {
-	return topology.Rule{ID: id, GroupID: group, Direction: topology.Ingress, Protocol: "tcp", FromPort: 443, ToPort: 443, PeerID: "nodes"}
+	return topology.Rule{ID: id, Permission: topology.Permission{GroupID: group, Direction: topology.Ingress, PeerID: "nodes", Ports: topology.PortsOf("tcp", 443, 443)}}
 }
 
 // made is such a rule of this provider's.

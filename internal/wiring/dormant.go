@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // A pool is dormant when it may still exist although AWS does not show it: a Karpenter or Auto Mode pool without a node,
@@ -48,16 +48,16 @@ func (j *judge) isDormant(key string) bool {
 }
 
 // poolReasons returns the further reasons that a flow's rule has, one for each pool that it serves and that may go dormant.
-func (j *judge) poolReasons(flow reach.Flow, rule topology.Rule) []string {
+func (j *judge) poolReasons(flow traffic.Flow, rule topology.Rule) []string {
 	end := flow.To
 	if rule.Direction == topology.Egress {
 		end = flow.From
 	}
 	// Addresses stand for the nodes that hold them, whose groups then get the rule.
-	byAddress := slices.ContainsFunc(end, func(place reach.Place) bool { return isAddresses(place.Kind) })
+	byAddress := slices.ContainsFunc(end, func(place traffic.Place) bool { return isAddresses(place.Kind) })
 	var reasons []string
 	for key, groups := range j.sleepers {
-		named := slices.ContainsFunc(slices.Concat(flow.From, flow.To), func(place reach.Place) bool { return standsFor(place, key) })
+		named := slices.ContainsFunc(slices.Concat(flow.From, flow.To), func(place traffic.Place) bool { return standsFor(place, key) })
 		if named && (groups.Has(rule.GroupID) || groups.Has(rule.PeerID)) || byAddress && groups.Has(rule.GroupID) {
 			reasons = append(reasons, Reason(flow)+forPool+key)
 		}
@@ -65,8 +65,8 @@ func (j *judge) poolReasons(flow reach.Flow, rule topology.Rule) []string {
 	return reasons
 }
 
-func standsFor(place reach.Place, poolKey string) bool {
-	return place.Kind == reach.AllPoolsPlace || place.Kind == reach.PoolPlace && strings.EqualFold(place.Name, poolKey)
+func standsFor(place traffic.Place, poolKey string) bool {
+	return place.Kind == traffic.AllPoolsPlace || place.Kind == traffic.PoolPlace && strings.EqualFold(place.Name, poolKey)
 }
 
 // dormant returns the rules that had the reason for pools which are now dormant, and those pools.
@@ -87,15 +87,15 @@ func (j *judge) dormant(reason string) (grants []Grant, pools topology.IDs) {
 }
 
 // awake returns the flow without the places that stand only for dormant pools, which would otherwise count as missing.
-func (j *judge) awake(flow reach.Flow) reach.Flow {
+func (j *judge) awake(flow traffic.Flow) traffic.Flow {
 	_, pools := j.dormant(Reason(flow))
 	return j.without(flow, pools)
 }
 
-func (j *judge) without(flow reach.Flow, pools topology.IDs) reach.Flow {
-	seen := func(place reach.Place) bool {
+func (j *judge) without(flow traffic.Flow, pools topology.IDs) traffic.Flow {
+	seen := func(place traffic.Place) bool {
 		return !slices.ContainsFunc(pools, func(key string) bool { return standsFor(place, key) }) ||
-			place.Kind == reach.AllPoolsPlace && len(topology.PoolGroupIDs(j.survey.Pools)) > 0
+			place.Kind == traffic.AllPoolsPlace && len(topology.PoolGroupIDs(j.survey.Pools)) > 0
 	}
 	flow.From, flow.To = lists.Where(flow.From, seen), lists.Where(flow.To, seen)
 	return flow
@@ -125,7 +125,7 @@ func (j *judge) dormantPool(reason string) string {
 func (j *judge) describeDormant(grants []Grant) string {
 	var lines []string
 	for _, grant := range grants {
-		lines = append(lines, fmt.Sprintf("%s: the rule that %s, for %s", grant.Rule.GroupID, grant.Shape().effect(), j.dormantPools([]Grant{grant})))
+		lines = append(lines, fmt.Sprintf("%s: the rule that %s, for %s", grant.Rule.GroupID, effect(grant.Rule.Permission), j.dormantPools([]Grant{grant})))
 	}
 	return strings.Join(topology.Distinct(lines...), "\n")
 }
@@ -134,7 +134,7 @@ func (j *judge) describeDormant(grants []Grant) string {
 func (j *judge) warnOfDormantLosses(plan *Plan) {
 	lost := lists.Where(j.Grants, func(had Grant) bool {
 		stays := slices.ContainsFunc(plan.Grants, func(g Grant) bool {
-			return g.Shape() == had.Shape() || g.Rule.GroupID == had.Rule.GroupID && g.Rule.Direction == had.Rule.Direction && covers(g.Shape(), had.Shape())
+			return g.Rule.Permission == had.Rule.Permission || g.Rule.GroupID == had.Rule.GroupID && g.Rule.Direction == had.Rule.Direction && covers(g.Rule.Permission, had.Rule.Permission)
 		})
 		return had.Owned && !stays && len(j.dormantPools([]Grant{had})) > 0
 	})

@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // EgressInput is everything that the narrow rules on a primary depend on.
@@ -15,7 +17,7 @@ type EgressInput struct {
 	Holdings
 	Survey *topology.Survey
 	// Keep are the user's flows. One without From comes from whatever carries the primary.
-	Keep []reach.Flow
+	Keep []traffic.Flow
 	// Checking is true in a refresh. A flow that another of this provider's resources has admitted since the last apply
 	// is then no drift, because that resource has seen to its egress.
 	Checking bool
@@ -23,8 +25,8 @@ type EgressInput struct {
 
 // CloseEgress plans the rules that the primary needs in place of its allow-all egress, or refuses.
 // The plan is the same whether or not that rule is still there.
-func CloseEgress(in EgressInput) (Plan, error) {
-	_, plan, err := decideEgress(in)
+func CloseEgress(ctx context.Context, in EgressInput) (Plan, error) {
+	_, plan, err := decideEgress(ctx, in)
 	if err != nil || in.Checking {
 		return plan, err
 	}
@@ -32,7 +34,7 @@ func CloseEgress(in EgressInput) (Plan, error) {
 	// that the next refresh changes nothing. The former grants still count: one may have been merged into a rule that
 	// has yet to be made.
 	in.Grants = slices.Concat(in.Grants, plan.Grants)
-	n, plan, err := decideEgress(in)
+	n, plan, err := decideEgress(ctx, in)
 	if err == nil {
 		n.warnOfAddressRules(&plan)
 		n.warnOfGateways(&plan)
@@ -43,8 +45,8 @@ func CloseEgress(in EgressInput) (Plan, error) {
 	return plan, err
 }
 
-func decideEgress(in EgressInput) (*narrowing, Plan, error) {
-	n, err := narrow(in)
+func decideEgress(ctx context.Context, in EgressInput) (*narrowing, Plan, error) {
+	n, err := narrow(ctx, in)
 	if err != nil {
 		return nil, Plan{}, err
 	}
@@ -53,19 +55,19 @@ func decideEgress(in EgressInput) (*narrowing, Plan, error) {
 }
 
 // KeepNeeded returns the least keep with which the primary's egress can be closed, or why it cannot be.
-func KeepNeeded(survey *topology.Survey) ([]reach.Flow, error) {
+func KeepNeeded(ctx context.Context, survey *topology.Survey) ([]traffic.Flow, error) {
 	in := EgressInput{Survey: survey}
 	for _, id := range topology.Keys(survey.Rules) {
 		in.Rules = append(in.Rules, survey.Rules[id]...)
 	}
-	n, err := narrow(in)
+	n, err := narrow(ctx, in)
 	if err != nil {
 		return nil, err
 	}
 	in.Keep = keepFor(n.outward)
 	var plan Plan
 	if len(in.Keep) > 0 {
-		n, err = narrow(in)
+		n, err = narrow(ctx, in)
 	}
 	if err == nil {
 		plan, err = n.plan()
@@ -86,10 +88,10 @@ type narrowing struct {
 	// wanted are those to make, and leaned are other people's rules on the primary that are used instead.
 	wanted, leaned Plan
 	// outward are the built-in paths that need the internet, which only keep can grant.
-	outward []reach.Path
+	outward []traffic.Path
 }
 
-func narrow(in EgressInput) (*narrowing, error) {
+func narrow(ctx context.Context, in EgressInput) (*narrowing, error) {
 	survey := in.Survey
 	if err := checkClosable(in); err != nil {
 		return nil, err
@@ -98,7 +100,7 @@ func narrow(in EgressInput) (*narrowing, error) {
 	if in.Checking {
 		in.Rules = lists.Where(in.Rules, func(rule topology.Rule) bool { return !admittedSince(in, rule) })
 	}
-	n.judge = newJudge(survey, in.Holdings, func(rule topology.Rule) bool {
+	n.judge = newJudge(ctx, survey, in.Holdings, func(rule topology.Rule) bool {
 		return rule.Direction == topology.Ingress || !Managed(rule) && !IsOpenRule(rule, n.primary)
 	})
 	if len(survey.Pools)+len(n.dormantPools(n.Grants)) == 0 {
@@ -128,13 +130,13 @@ func (n *narrowing) plan() (Plan, error) {
 }
 
 // closed is the network without the allow-all rule, and with the rules collected so far and some more.
-func (n *narrowing) closed(more ...topology.Rule) *reach.Network {
+func (n *narrowing) closed(more ...topology.Rule) *traffic.Network {
 	return n.with(nil, slices.Concat(n.planned, more), n.primary)
 }
 
-func (n *narrowing) open() *reach.Network {
+func (n *narrowing) open() *traffic.Network {
 	all := func(cidr string) topology.Rule {
-		return n.standIn(OpenRule{CIDR: netip.MustParsePrefix(cidr)}.Shape(n.primary))
+		return n.standIn(OpenRule{CIDR: netip.MustParsePrefix(cidr)}.Permission(n.primary))
 	}
 	return n.closed(all("0.0.0.0/0"), all("::/0"))
 }
@@ -144,26 +146,26 @@ func (n *narrowing) onPrimary(rule topology.Rule) bool {
 }
 
 // lacks reports whether one of the paths needs another egress rule on the primary.
-func (n *narrowing) lacks(paths []reach.Path) bool {
-	return slices.ContainsFunc(paths, func(path reach.Path) bool {
-		return slices.ContainsFunc(path.Missing, func(m reach.MissingRule) bool { return n.onPrimary(m.Rule()) })
+func (n *narrowing) lacks(paths []traffic.Path) bool {
+	return slices.ContainsFunc(paths, func(path traffic.Path) bool {
+		return slices.ContainsFunc(path.Missing, func(m traffic.MissingRule) bool { return n.onPrimary(m.Rule()) })
 	})
 }
 
-func (n *narrowing) want(shape Shape, reason string) {
+func (n *narrowing) want(shape topology.Permission, reason string) {
 	n.planned = append(n.planned, n.standIn(shape))
 	n.wanted.add(shape.Rule(), reason)
 }
 
 // credit adds a reason to the primary's rules that a path uses.
-func (n *narrowing) credit(path reach.Path, reason string) {
+func (n *narrowing) credit(path traffic.Path, reason string) {
 	n.creditRules(n.used(path), reason)
 }
 
 func (n *narrowing) creditRules(rules []topology.Rule, reason string) {
 	for _, rule := range lists.Where(rules, n.onPrimary) {
-		if slices.ContainsFunc(n.wanted.Grants, func(g Grant) bool { return g.Shape() == ShapeOf(rule) }) {
-			n.wanted.add(ShapeOf(rule).Rule(), reason)
+		if slices.ContainsFunc(n.wanted.Grants, func(g Grant) bool { return g.Rule.Permission == rule.Permission }) {
+			n.wanted.add(rule.Permission.Rule(), reason)
 		} else if n.real(rule).ID == rule.ID {
 			n.leaned.lean(rule, reason)
 		}
@@ -171,12 +173,12 @@ func (n *narrowing) creditRules(rules []topology.Rule, reason string) {
 }
 
 // collect wants the rules that the paths lack, and returns the paths as they are with those and without the allow-all rule.
-func (n *narrowing) collect(paths func(*reach.Network) []reach.Path, accept func(reach.Path, reach.MissingRule) bool, reason func(reach.Path) string) []reach.Path {
-	reasons := map[Shape]string{}
-	closed, _ := n.complete(func(added []topology.Rule) []reach.Path { return paths(n.closed(added...)) }, func(path reach.Path, m reach.MissingRule) bool {
+func (n *narrowing) collect(paths func(*traffic.Network) []traffic.Path, accept func(traffic.Path, traffic.MissingRule) bool, reason func(traffic.Path) string) []traffic.Path {
+	reasons := map[topology.Permission]string{}
+	closed, _ := n.complete(func(added []topology.Rule) []traffic.Path { return paths(n.closed(added...)) }, func(path traffic.Path, m traffic.MissingRule) bool {
 		accepted := n.onPrimary(m.Rule()) && accept(path, m)
 		if accepted {
-			reasons[ShapeOf(m.Rule())] = reason(path)
+			reasons[m.Permission] = reason(path)
 		}
 		return accepted
 	})
@@ -189,10 +191,10 @@ func (n *narrowing) collect(paths func(*reach.Network) []reach.Path, accept func
 	return closed
 }
 
-func (n *narrowing) keep(flow reach.Flow) error {
+func (n *narrowing) keep(flow traffic.Flow) error {
 	reason, fromAll := "keep "+Reason(flow), len(flow.From) == 0
 	flow = n.without(flow, n.dormantPools(n.Grants))
-	if err := n.checkPlaces([]reach.Flow{flow}); err != nil {
+	if err := n.checkPlaces([]traffic.Flow{flow}); err != nil {
 		return err
 	}
 	if fromAll {
@@ -200,10 +202,10 @@ func (n *narrowing) keep(flow reach.Flow) error {
 	}
 	flow = n.inBothFamilies(flow)
 	open := n.open().Paths(flow)
-	closed := n.collect(func(network *reach.Network) []reach.Path { return network.Paths(flow) },
-		narrowEnough, func(reach.Path) string { return reason })
+	closed := n.collect(func(network *traffic.Network) []traffic.Path { return network.Paths(flow) },
+		narrowEnough, func(traffic.Path) string { return reason })
 	n.keepForDormant(closed, reason)
-	if slices.ContainsFunc(n.wanted.Grants, func(g Grant) bool { return g.Shape().allowsAllEgress() }) {
+	if slices.ContainsFunc(n.wanted.Grants, func(g Grant) bool { return g.Rule.AllowsAllEgress() }) {
 		return topology.Problemf("keep would leave egress open",
 			"Entry %q keeps all traffic to the whole internet, which is the very rule that this resource removes. Give it a protocol and a port.", flow.Name)
 	}
@@ -216,21 +218,21 @@ func (n *narrowing) keep(flow reach.Flow) error {
 }
 
 func (n *narrowing) keepBuiltIn() error {
-	name := func(path reach.Path) string {
+	name := func(path traffic.Path) string {
 		return fmt.Sprintf("%s (%s to %s on %s)", path.Purpose, path.From.Name, path.To.Name, path.Ports)
 	}
 	// A path that is blocked today may still work in part, so only those that are surely idle are given up.
 	var idle []bool
-	var open []reach.Path
+	var open []traffic.Path
 	all := n.open().BuiltIn(nil)
 	for _, path := range all {
 		noWayOut := path.VerdictOf(reach.RouteLayer) == reach.Blocked && len(n.survey.NATGateways) == 0 && n.survey.Saw(topology.PartNATGateways)
-		idle = append(idle, path.Verdict == reach.Blocked && (path.Advisory && path.Purpose != reach.LoadBalancer || noWayOut))
+		idle = append(idle, path.Verdict == reach.Blocked && (path.Advisory && path.Purpose != traffic.LoadBalancer || noWayOut))
 		if !idle[len(idle)-1] {
 			open = append(open, path)
 		}
 	}
-	busy := func(network *reach.Network) (paths []reach.Path) {
+	busy := func(network *traffic.Network) (paths []traffic.Path) {
 		for i, path := range network.BuiltIn(nil) {
 			if !idle[i] {
 				paths = append(paths, path)
@@ -238,8 +240,8 @@ func (n *narrowing) keepBuiltIn() error {
 		}
 		return paths
 	}
-	closed := n.collect(busy, func(path reach.Path, m reach.MissingRule) bool {
-		return path.To.Kind != reach.InternetPlace && !m.Rule().OpenToWorld()
+	closed := n.collect(busy, func(path traffic.Path, m traffic.MissingRule) bool {
+		return path.To.Kind != traffic.InternetPlace && !m.OpenToWorld()
 	}, name)
 	n.keepForDormant(closed, "built-in paths")
 	for i, path := range closed {
@@ -259,15 +261,15 @@ func (n *narrowing) keepBuiltIn() error {
 
 // checkDetours refuses to cut the way by which a blocked path may be going instead. open are the built-in paths under
 // the allow-all rule.
-func (n *narrowing) checkDetours(open []reach.Path) error {
-	if !slices.ContainsFunc(open, func(path reach.Path) bool { return len(path.Detours) > 0 }) {
+func (n *narrowing) checkDetours(open []traffic.Path) error {
+	if !slices.ContainsFunc(open, func(path traffic.Path) bool { return len(path.Detours) > 0 }) {
 		return nil
 	}
-	var cut []reach.Path
+	var cut []traffic.Path
 	for i, path := range n.closed().BuiltIn(nil) {
 		// Any one of several other networks may be the way, but none stands in for the VPC's own endpoints.
 		lost := open[i].Detours.Without(path.Detours)
-		if len(lost) > 0 && (len(path.Detours) == 0 || placeOf(lost[0])[0].Kind == reach.EndpointPlace) {
+		if len(lost) > 0 && (len(path.Detours) == 0 || placeOf(lost[0])[0].Kind == traffic.EndpointPlace) {
 			cut = append(cut, open[i])
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // EgressNeeds reports whether closing egress needs what a survey could not see. ACLs and NAT gateways can show only that
@@ -51,7 +51,7 @@ func checkClosable(in EgressInput) error {
 			"EC2 does not show the primary group of %s, so there is no egress to close.", survey.Cluster.Name)
 	}
 	for _, rule := range in.Rules {
-		if rule.GroupID == survey.Cluster.PrimaryID && ShapeOf(rule).allowsAllEgress() && Managed(rule) {
+		if rule.GroupID == survey.Cluster.PrimaryID && rule.AllowsAllEgress() && Managed(rule) {
 			return topology.Problemf("Another resource keeps egress open",
 				"%s allows all egress from the primary group, and %s made it. Give that resource's flow to the internet a protocol and a port.", rule.ID, MadeBy(rule))
 		}
@@ -64,22 +64,22 @@ func noPools(cluster topology.Cluster) error {
 		"No nodes of %s were found, so what they need is not known, and the primary's egress was left as it is.", cluster.Name).About(topology.NoPools)
 }
 
-func cannotJudge(path reach.Path) error {
+func cannotJudge(path traffic.Path) error {
 	return topology.Problemf("Cannot tell what the cluster needs",
 		"It is not certain that traffic from %s to %s on %s would still pass: %s. So nothing was changed. Remove that doubt, or add the traffic to keep.",
 		path.From.Name, path.To.Name, path.Ports, strings.TrimSuffix(path.Why(), "."))
 }
 
 // keepFor returns the entries of keep that would let the paths out.
-func keepFor(outward []reach.Path) []reach.Flow {
-	var flows []reach.Flow
+func keepFor(outward []traffic.Path) []traffic.Flow {
+	var flows []traffic.Flow
 	for _, path := range outward {
-		if !slices.ContainsFunc(flows, func(flow reach.Flow) bool { return flow.Ports == path.Ports }) {
+		if !slices.ContainsFunc(flows, func(flow traffic.Flow) bool { return flow.Ports == path.Ports }) {
 			name := fmt.Sprintf("%s_%d", path.Ports.Protocol, path.Ports.From)
 			if path.Ports == topology.HTTPS {
 				name = "https"
 			}
-			flows = append(flows, reach.Flow{Name: name, To: placeOf(string(reach.InternetPlace)), Ports: path.Ports})
+			flows = append(flows, traffic.Flow{Name: name, To: placeOf(string(traffic.InternetPlace)), Ports: path.Ports})
 		}
 	}
 	return flows
@@ -88,18 +88,18 @@ func keepFor(outward []reach.Path) []reach.Flow {
 // endpointsFor lists the services. Pods' credentials need only one of two, which is judged once the others have endpoints.
 func endpointsFor(services topology.IDs) string {
 	const identity = "sts (for IAM roles for service accounts) or eks-auth (for Pod Identity)"
-	if others := services.Without(reach.IdentityServices); len(others) > 0 {
+	if others := services.Without(traffic.IdentityServices); len(others) > 0 {
 		return others.String() + ", and unless there is one, " + identity
 	}
 	return identity
 }
 
-func needsInternet(outward []reach.Path) error {
+func needsInternet(outward []traffic.Path) error {
 	var sources, services topology.IDs
 	endpointsWouldDo := true
 	for _, path := range outward {
 		sources, services = sources.With(path.From.Name), services.With(path.Services...)
-		endpointsWouldDo = endpointsWouldDo && path.Purpose != reach.API
+		endpointsWouldDo = endpointsWouldDo && path.Purpose != traffic.API
 	}
 	var entries []string
 	for _, flow := range keepFor(outward) {
@@ -108,7 +108,7 @@ func needsInternet(outward []reach.Path) error {
 	endpoints := "create VPC endpoints for: " + endpointsFor(services) + "."
 	otherWay := "Or " + endpoints
 	switch {
-	case !slices.ContainsFunc(outward, func(path reach.Path) bool { return path.Purpose != reach.Webhook }):
+	case !slices.ContainsFunc(outward, func(path traffic.Path) bool { return path.Purpose != traffic.Webhook }):
 		otherWay = "The control plane calls outside webhooks and identity providers through its own interfaces."
 	case len(services) == 0:
 		otherWay = "They use the cluster's public API endpoint, so switching on private access would also do."
@@ -120,7 +120,7 @@ func needsInternet(outward []reach.Path) error {
 		sources.Brief(), strings.Join(entries, ", "), otherWay)
 }
 
-func needsDetours(cut []reach.Path) error {
+func needsDetours(cut []traffic.Path) error {
 	var sources, services topology.IDs
 	var places []string
 	for _, path := range cut {
@@ -136,7 +136,7 @@ func needsDetours(cut []reach.Path) error {
 }
 
 // afterwards is the network as the apply leaves it, with the egress rules of this provider's other resources.
-func (n *narrowing) afterwards() *reach.Network {
+func (n *narrowing) afterwards() *traffic.Network {
 	return n.closed(lists.Where(n.Rules, func(r topology.Rule) bool { return r.Direction == topology.Egress && Managed(r) && !n.Claimant.had(r) })...)
 }
 
@@ -150,15 +150,15 @@ func (n *narrowing) warnOfFargate(plan *Plan) {
 // warnOfGateways lists the gateway endpoints, such as DynamoDB's, that the plan cuts pools off from. They have no ingress
 // rule that could imply a flow.
 func (n *narrowing) warnOfGateways(plan *Plan) {
-	pools := lists.Where(n.carrying(n.primary), func(place reach.Place) bool { return place.Kind == reach.PoolPlace })
+	pools := lists.Where(n.carrying(n.primary), func(place traffic.Place) bool { return place.Kind == traffic.PoolPlace })
 	closed := n.afterwards()
 	var entries []string
 	for _, endpoint := range n.survey.Endpoints {
 		service := topology.ShortService(endpoint.Service, n.survey.Cluster.Region)
-		if endpoint.Type != "gateway" || service == string(reach.S3Place) {
+		if endpoint.Type != "gateway" || service == string(traffic.S3Place) {
 			continue
 		}
-		if n.lacks(closed.Paths(reach.Flow{From: pools, To: placeOf(endpoint.ID), Ports: topology.HTTPS})) {
+		if n.lacks(closed.Paths(traffic.Flow{From: pools, To: placeOf(endpoint.ID), Ports: topology.HTTPS})) {
 			entries = append(entries, fmt.Sprintf(`%s = { to = ["endpoint/%[1]s"], port = 443 }`, service))
 		}
 	}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // inward marks the reason of a rule that leads to a pool, and not from it. It is in users' states, so it can never change.
@@ -15,14 +15,14 @@ const inward = ", inward"
 //
 // A rule keeps the group that it names from being deleted. So it is let go once nothing carries that group, or, if the
 // group is the dormant pool's own, once it admits nothing.
-func (n *narrowing) keepForDormant(paths []reach.Path, reason string) {
+func (n *narrowing) keepForDormant(paths []traffic.Path, reason string) {
 	for _, path := range paths {
 		used := n.used(path)
 		if mayGoDormant(path.From.Pool) {
 			n.creditRules(used, reason+forPool+path.From.Pool.Key())
 		}
 		for key, groups := range n.sleepers {
-			if path.To.Kind == reach.AllPoolsPlace || path.To.Pool != nil && path.To.Pool.Key() == key {
+			if path.To.Kind == traffic.AllPoolsPlace || path.To.Pool != nil && path.To.Pool.Key() == key {
 				n.creditRules(lists.Where(used, func(rule topology.Rule) bool { return groups.Has(rule.PeerID) }), reason+inward+forPool+key)
 			}
 		}
@@ -43,7 +43,7 @@ func (n *narrowing) retain(reason string, inUse func(groupID string) bool) {
 		case !grant.Owned:
 			n.leaned.lean(grant.Rule, grant.Reasons...)
 		case peer == "" || inUse(peer):
-			n.wanted.add(grant.Shape().Rule(), grant.Reasons...)
+			n.wanted.add(grant.Rule.Permission.Rule(), grant.Reasons...)
 		}
 	}
 }

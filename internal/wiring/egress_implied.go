@@ -5,27 +5,27 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // carrier is a place that carries the primary, with the groups that are found beside it there.
 type carrier struct {
-	place  reach.Place
+	place  traffic.Place
 	groups topology.IDs
 }
 
 // carriersOf returns one place for each kind of interface that carries the primary, or will.
 func carriersOf(survey *topology.Survey) []carrier {
 	primary := survey.Cluster.PrimaryID
-	carriers := []carrier{{placeOf(string(reach.ControlPlanePlace))[0], survey.Cluster.GroupIDs()}}
+	carriers := []carrier{{placeOf(string(traffic.ControlPlanePlace))[0], survey.Cluster.GroupIDs()}}
 	for _, pool := range survey.Pools {
 		var groups topology.IDs
 		for _, cohort := range lists.Where(pool.Cohorts(), func(c topology.Cohort) bool { return c.GroupIDs.Has(primary) }) {
 			groups = groups.With(cohort.GroupIDs...)
 		}
 		if len(groups) > 0 {
-			carriers = append(carriers, carrier{reach.Place{Kind: reach.PoolPlace, Name: pool.Key()}, groups})
+			carriers = append(carriers, carrier{traffic.Place{Kind: traffic.PoolPlace, Name: pool.Key()}, groups})
 		}
 	}
 	seen := map[string]bool{survey.Cluster.GroupIDs().String(): true}
@@ -37,15 +37,15 @@ func carriersOf(survey *topology.Survey) []carrier {
 		}
 		if key := iface.GroupIDs.String(); !seen[key] {
 			seen[key] = true
-			carriers = append(carriers, carrier{reach.Place{Kind: reach.InterfacePlace, Name: iface.ID}, iface.GroupIDs})
+			carriers = append(carriers, carrier{traffic.Place{Kind: traffic.InterfacePlace, Name: iface.ID}, iface.GroupIDs})
 		}
 	}
 	return carriers
 }
 
 // carrying returns the carriers that also have the group.
-func (n *narrowing) carrying(groupID string) []reach.Place {
-	var places []reach.Place
+func (n *narrowing) carrying(groupID string) []traffic.Place {
+	var places []traffic.Place
 	for _, c := range lists.Where(n.carriers, func(c carrier) bool { return c.groups.Has(groupID) }) {
 		places = append(places, c.place)
 	}
@@ -73,23 +73,23 @@ func (n *narrowing) keepImplied() {
 
 // holds reports whether one of our rules covers the shape. A choice that still serves is kept. So is one that was made for
 // this reason when nothing is sending, since pods with their own groups and whole pools come and go between applies.
-func (n *narrowing) holds(shape Shape, reason string, sending bool) bool {
-	return slices.ContainsFunc(n.Grants, func(g Grant) bool { return g.Owned && covers(g.Shape(), shape) && (sending || g.isFor(reason)) })
+func (n *narrowing) holds(shape topology.Permission, reason string, sending bool) bool {
+	return slices.ContainsFunc(n.Grants, func(g Grant) bool { return g.Owned && covers(g.Rule.Permission, shape) && (sending || g.isFor(reason)) })
 }
 
 // passesByAnotherGroup reports whether the primary lets a path out only because the far end also carries some other group.
 // That ends without notice: nodes that lose the primary are no longer covered by its rule to itself.
-func (n *narrowing) passesByAnotherGroup(paths []reach.Path, groupID string) bool {
-	return slices.ContainsFunc(paths, func(path reach.Path) bool {
+func (n *narrowing) passesByAnotherGroup(paths []traffic.Path, groupID string) bool {
+	return slices.ContainsFunc(paths, func(path traffic.Path) bool {
 		return slices.ContainsFunc(n.used(path), func(rule topology.Rule) bool { return n.onPrimary(rule) && rule.PeerID != "" && rule.PeerID != groupID })
 	})
 }
 
 // impliedBy returns the egress rule that matches an ingress rule. It names that rule's own group, so it also serves
 // whatever gets the group later.
-func impliedBy(ingress topology.Rule, survey *topology.Survey) (shape Shape, reason string) {
-	return Shape{GroupID: survey.Cluster.PrimaryID, Direction: topology.Egress, Ports: ingress.Ports(), PeerID: ingress.GroupID},
-		fmt.Sprintf("%s admits %s on %s", survey.Groups.Labels(topology.IDs{ingress.GroupID}), ingress.PeerID, ingress.Ports())
+func impliedBy(ingress topology.Rule, survey *topology.Survey) (shape topology.Permission, reason string) {
+	return topology.Permission{GroupID: survey.Cluster.PrimaryID, Direction: topology.Egress, Ports: ingress.Ports, PeerID: ingress.GroupID},
+		fmt.Sprintf("%s admits %s on %s", survey.Groups.Labels(topology.IDs{ingress.GroupID}), ingress.PeerID, ingress.Ports)
 }
 
 // admittedSince reports whether this is an ingress rule of another of our resources that the last apply did not go by.
@@ -98,13 +98,15 @@ func admittedSince(in EgressInput, rule topology.Rule) bool {
 		return false
 	}
 	shape, reason := impliedBy(rule, in.Survey)
-	return !slices.ContainsFunc(in.Grants, func(g Grant) bool { return slices.Contains(g.Reasons, reason) || g.Owned && covers(g.Shape(), shape) })
+	return !slices.ContainsFunc(in.Grants, func(g Grant) bool {
+		return slices.Contains(g.Reasons, reason) || g.Owned && covers(g.Rule.Permission, shape)
+	})
 }
 
 // flowInto is the traffic that an ingress rule admits from the places. Flows know only TCP, UDP and all traffic, so
 // any other protocol counts as passing only where all traffic does.
-func (n *narrowing) flowInto(rule topology.Rule, from []reach.Place) reach.Flow {
-	flow := reach.Flow{From: from, To: []reach.Place{{Kind: reach.GroupPlace, Name: rule.GroupID}}, Ports: rule.Ports()}
+func (n *narrowing) flowInto(rule topology.Rule, from []traffic.Place) traffic.Flow {
+	flow := traffic.Flow{From: from, To: []traffic.Place{{Kind: traffic.GroupPlace, Name: rule.GroupID}}, Ports: rule.Ports}
 	if !hasPorts(flow.Ports) {
 		flow.Ports = topology.AllTraffic
 	}

@@ -29,14 +29,14 @@ type OpenRule struct {
 	Tags        topology.Tags `json:"tags,omitempty"`
 }
 
-// Shape returns the shape that the rule has on a group.
-func (o OpenRule) Shape(groupID string) Shape {
-	return Shape{GroupID: groupID, Direction: topology.Egress, Ports: topology.AllTraffic, CIDR: o.CIDR}
+// topology.Permission returns the shape that the rule has on a group.
+func (o OpenRule) Permission(groupID string) topology.Permission {
+	return topology.Permission{GroupID: groupID, Direction: topology.Egress, Ports: topology.AllTraffic, CIDR: o.CIDR}
 }
 
 // IsOpenRule reports whether the rule is the primary's allow-all egress. It goes by shape, since EKS may make it anew.
 func IsOpenRule(rule topology.Rule, primaryID string) bool {
-	return rule.GroupID == primaryID && ShapeOf(rule).allowsAllEgress()
+	return rule.GroupID == primaryID && rule.AllowsAllEgress()
 }
 
 // OpenRules returns the primary's allow-all egress among rules.
@@ -61,7 +61,7 @@ func ClosureOn(group topology.Group) Closure {
 	var removed []OpenRule
 	// A decoder stops at the end of the list, before any part that a longer record left behind.
 	if json.NewDecoder(strings.NewReader(text.String())).Decode(&removed) == nil {
-		closure = closure.With(lists.Where(removed, func(o OpenRule) bool { return o.Shape("").allowsAllEgress() })...)
+		closure = closure.With(lists.Where(removed, func(o OpenRule) bool { return o.Permission("").AllowsAllEgress() })...)
 	}
 	return closure
 }

@@ -16,13 +16,13 @@ import (
 func TestMergedRulesOpenExactlyWhatTheirPartsDid(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
-	peers := []Shape{{PeerID: "a"}, {PeerID: "b"}, {CIDR: netip.MustParsePrefix("10.0.0.0/8")}, {CIDR: netip.MustParsePrefix("10.1.0.0/16")}, {CIDR: netip.MustParsePrefix("::/0")}}
+	peers := []topology.Permission{{PeerID: "a"}, {PeerID: "b"}, {CIDR: netip.MustParsePrefix("10.0.0.0/8")}, {CIDR: netip.MustParsePrefix("10.1.0.0/16")}, {CIDR: netip.MustParsePrefix("::/0")}}
 	protocols := []string{topology.TCP, topology.TCP, topology.TCP, topology.UDP, topology.UDP, "icmp", topology.AllProtocols}
-	opens := func(grants []Grant, probe Shape) bool {
+	opens := func(grants []Grant, probe topology.Permission) bool {
 		return slices.ContainsFunc(grants, func(g Grant) bool {
 			rule := g.Rule
 			peer := rule.PeerID != "" && rule.PeerID == probe.PeerID || rule.CIDR.Contains(probe.CIDR.Addr())
-			return peer && rule.Ports().Contains(probe.Ports)
+			return peer && rule.Ports.Contains(probe.Ports)
 		})
 	}
 	saved := 0

@@ -45,7 +45,7 @@ func (in EndpointInput) existingRule(endpoint topology.Endpoint, source string) 
 	var best topology.Rule
 	bestRank := unusable
 	for _, rule := range in.Rules {
-		if rule.Direction != topology.Ingress || rule.PeerID != source || !rule.Covers(topology.HTTPS) || !endpoint.GroupIDs.Has(rule.GroupID) {
+		if rule.Direction != topology.Ingress || rule.PeerID != source || !rule.Ports.Contains(topology.HTTPS) || !endpoint.GroupIDs.Has(rule.GroupID) {
 			continue
 		}
 		if rank := in.rank(rule); rank > bestRank {
@@ -97,7 +97,7 @@ func (in EndpointInput) open(plan *Plan, source string, closed []topology.Endpoi
 		best := slices.MaxFunc(topology.Keys(serves), func(a, b string) int { return cmp.Compare(serves[a], serves[b]) })
 		closed = slices.DeleteFunc(closed, func(endpoint topology.Endpoint) bool {
 			if endpoint.GroupIDs.Has(best) {
-				plan.add(Shape{GroupID: best, Direction: topology.Ingress, Ports: topology.HTTPS, PeerID: source}.Rule(), endpoint.ID)
+				plan.add(topology.Permission{GroupID: best, Direction: topology.Ingress, Ports: topology.HTTPS, PeerID: source}.Rule(), endpoint.ID)
 			}
 			return endpoint.GroupIDs.Has(best)
 		})

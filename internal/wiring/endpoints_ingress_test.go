@@ -92,11 +92,11 @@ func TestOnlyARuleThatNamesTheSourceAndCovers443Satisfies(t *testing.T) {
 		change func(*topology.Rule)
 		want   string
 	}{
-		"port range":      {func(r *topology.Rule) { r.FromPort, r.ToPort = 0, 443 }, "theirs"},
-		"all protocols":   {func(r *topology.Rule) { r.Protocol, r.FromPort, r.ToPort = "-1", -1, -1 }, "theirs"},
-		"protocol number": {func(r *topology.Rule) { r.Protocol = "6" }, "theirs"},
-		"other ports":     {func(r *topology.Rule) { r.FromPort, r.ToPort = 444, 65535 }, "+x"},
-		"UDP":             {func(r *topology.Rule) { r.Protocol = "udp" }, "+x"},
+		"port range":      {func(r *topology.Rule) { r.Ports.From, r.Ports.To = 0, 443 }, "theirs"},
+		"all protocols":   {func(r *topology.Rule) { r.Ports = topology.AllTraffic }, "theirs"},
+		"protocol number": {func(r *topology.Rule) { r.Ports = topology.PortsOf("6", 443, 443) }, "theirs"},
+		"other ports":     {func(r *topology.Rule) { r.Ports.From, r.Ports.To = 444, 65535 }, "+x"},
+		"UDP":             {func(r *topology.Rule) { r.Ports.Protocol = "udp" }, "+x"},
 		"egress":          {func(r *topology.Rule) { r.Direction = topology.Egress }, "+x"},
 		"CIDR":            {func(r *topology.Rule) { r.PeerID, r.CIDR = "", netip.MustParsePrefix("0.0.0.0/0") }, "+x"},
 		"other source":    {func(r *topology.Rule) { r.PeerID = "z" }, "+x"},

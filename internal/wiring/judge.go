@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"context"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // judge asks package reach what passes with other people's rules and a chosen few of ours. Leaving this provider's rules
@@ -17,18 +19,18 @@ import (
 type judge struct {
 	Holdings
 	survey  *topology.Survey
-	network *reach.Network
+	network *traffic.Network
 	// fixed are the rules that every judgement includes, by group.
 	fixed    map[string][]topology.Rule
 	byID     map[string]topology.Rule
-	existing map[Shape]topology.Rule
+	existing map[topology.Permission]topology.Rule
 	// sleepers are the groups of the pools that may go dormant, by key.
 	sleepers map[string]topology.IDs
 }
 
-func newJudge(survey *topology.Survey, holdings Holdings, fixed func(topology.Rule) bool) *judge {
+func newJudge(ctx context.Context, survey *topology.Survey, holdings Holdings, fixed func(topology.Rule) bool) *judge {
 	j := &judge{
-		Holdings: holdings, survey: survey, network: reach.New(survey),
+		Holdings: holdings, survey: survey, network: traffic.New(ctx, survey),
 		fixed: map[string][]topology.Rule{}, byID: map[string]topology.Rule{}, existing: byShape(holdings.Rules), sleepers: sleepersOf(survey),
 	}
 	for id := range survey.Rules {
@@ -44,27 +46,27 @@ func newJudge(survey *topology.Survey, holdings Holdings, fixed func(topology.Ru
 }
 
 // standIn gives a rule that has yet to be made an ID by which a path can name it.
-func (j *judge) standIn(shape Shape) topology.Rule {
+func (j *judge) standIn(shape topology.Permission) topology.Rule {
 	rule := shape.Rule()
-	rule.ID = fmt.Sprintf("a new %s rule on %s to %s", shape.Direction, shape.GroupID, shape.order())
+	rule.ID = fmt.Sprintf("a new %s rule on %s to %s", shape.Direction, shape.GroupID, order(shape))
 	j.byID[rule.ID] = rule
 	return rule
 }
 
 // real returns the rule that exists with this one's shape, or else the rule to make.
 func (j *judge) real(rule topology.Rule) topology.Rule {
-	if existing, found := j.existing[ShapeOf(rule)]; found {
+	if existing, found := j.existing[rule.Permission]; found {
 		return existing
 	}
-	return ShapeOf(rule).Rule()
+	return rule.Permission.Rule()
 }
 
 // with adds rules to the fixed ones. Paths use the preferred ones where they can, and the fallbacks only where they must.
 // A missing egress rule goes on the group egressOn, if that is set and would do.
-func (j *judge) with(preferred, fallbacks []topology.Rule, egressOn string) *reach.Network {
+func (j *judge) with(preferred, fallbacks []topology.Rule, egressOn string) *traffic.Network {
 	more := slices.Concat(preferred, fallbacks)
 	// The order must not depend on IDs, or a rule could be chosen before it is made and passed over afterwards.
-	slices.SortStableFunc(more, func(a, b topology.Rule) int { return ShapeOf(a).compare(ShapeOf(b)) })
+	slices.SortStableFunc(more, func(a, b topology.Rule) int { return a.Compare(b.Permission) })
 	rules := maps.Clone(j.fixed)
 	for _, rule := range more {
 		if known, found := rules[rule.GroupID]; found {
@@ -72,7 +74,7 @@ func (j *judge) with(preferred, fallbacks []topology.Rule, egressOn string) *rea
 		}
 	}
 	first, last := RuleIDs(preferred), RuleIDs(fallbacks)
-	return j.network.With(reach.Variant{Rules: rules, EgressOn: egressOn, Prefer: func(rule topology.Rule) int {
+	return j.network.With(traffic.Variant{Rules: rules, EgressOn: egressOn, Prefer: func(rule topology.Rule) int {
 		switch {
 		case first.Has(rule.ID):
 			return 2
@@ -84,7 +86,7 @@ func (j *judge) with(preferred, fallbacks []topology.Rule, egressOn string) *rea
 }
 
 // used returns the rules that let a path through.
-func (j *judge) used(path reach.Path) []topology.Rule {
+func (j *judge) used(path traffic.Path) []topology.Rule {
 	var rules []topology.Rule
 	for _, id := range path.RuleIDs {
 		if rule, found := j.byID[id]; found {
@@ -96,14 +98,14 @@ func (j *judge) used(path reach.Path) []topology.Rule {
 
 // complete keeps adding the missing rules that accept takes, until the paths lack none. It returns the paths as they
 // then are, and what it added.
-func (j *judge) complete(paths func(added []topology.Rule) []reach.Path, accept func(reach.Path, reach.MissingRule) bool) ([]reach.Path, map[Shape]reach.MissingRule) {
+func (j *judge) complete(paths func(added []topology.Rule) []traffic.Path, accept func(traffic.Path, traffic.MissingRule) bool) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
 	var added []topology.Rule
-	chosen := map[Shape]reach.MissingRule{}
+	chosen := map[topology.Permission]traffic.MissingRule{}
 	for {
 		judged, before := paths(added), len(added)
 		for _, path := range judged {
 			for _, missing := range path.Missing {
-				shape := ShapeOf(missing.Rule())
+				shape := missing.Permission
 				if _, known := chosen[shape]; !known && accept(path, missing) {
 					chosen[shape], added = missing, append(added, j.standIn(shape))
 				}
@@ -117,17 +119,17 @@ func (j *judge) complete(paths func(added []topology.Rule) []reach.Path, accept 
 
 // narrowEnough is false for a rule that would open a path to one AWS service by opening it to every address, for want
 // of the service's prefix list.
-func narrowEnough(path reach.Path, missing reach.MissingRule) bool {
-	return !missing.Rule().OpenToWorld() || path.To.Kind != reach.S3Place && path.To.Kind != reach.EndpointPlace
+func narrowEnough(path traffic.Path, missing traffic.MissingRule) bool {
+	return !missing.OpenToWorld() || path.To.Kind != traffic.S3Place && path.To.Kind != traffic.EndpointPlace
 }
 
-func isAddresses(kind reach.PlaceKind) bool {
-	return kind == reach.SubnetPlace || kind == reach.AddressPlace || kind == reach.PrefixListPlace
+func isAddresses(kind traffic.PlaceKind) bool {
+	return kind == traffic.SubnetPlace || kind == traffic.AddressPlace || kind == traffic.PrefixListPlace
 }
 
 // Reason words a flow for the record of why a rule exists.
-func Reason(flow reach.Flow) string {
-	names := func(places []reach.Place) string {
+func Reason(flow traffic.Flow) string {
+	names := func(places []traffic.Place) string {
 		var out []string
 		for _, place := range places {
 			out = append(out, place.Name)
@@ -146,9 +148,9 @@ func Reason(flow reach.Flow) string {
 }
 
 // inBothFamilies spells out the internet of an IPv6 cluster. Asked about as one place, it passes as soon as either family does.
-func (j *judge) inBothFamilies(flow reach.Flow) reach.Flow {
-	spell := func(places []reach.Place) []reach.Place {
-		others := lists.Where(places, func(place reach.Place) bool { return place.Kind != reach.InternetPlace })
+func (j *judge) inBothFamilies(flow traffic.Flow) traffic.Flow {
+	spell := func(places []traffic.Place) []traffic.Place {
+		others := lists.Where(places, func(place traffic.Place) bool { return place.Kind != traffic.InternetPlace })
 		if !j.survey.Cluster.IPv6 || len(others) == len(places) {
 			return places
 		}
@@ -159,7 +161,7 @@ func (j *judge) inBothFamilies(flow reach.Flow) reach.Flow {
 }
 
 // checkPlaces refuses a flow with a place that does not exist.
-func (j *judge) checkPlaces(flows []reach.Flow) error {
+func (j *judge) checkPlaces(flows []traffic.Flow) error {
 	absent := j.network.Absent(Wanted(flows))
 	if len(absent) == 0 {
 		return nil
@@ -171,13 +173,13 @@ func (j *judge) checkPlaces(flows []reach.Flow) error {
 }
 
 // Wanted leaves out the flows that are there to stay blocked.
-func Wanted(flows []reach.Flow) []reach.Flow {
-	return lists.Where(flows, func(flow reach.Flow) bool { return !flow.ExpectBlocked })
+func Wanted(flows []traffic.Flow) []traffic.Flow {
+	return lists.Where(flows, func(flow traffic.Flow) bool { return !flow.ExpectBlocked })
 }
 
 // FlowOf returns the flow that a rule allows, named for the rule.
-func FlowOf(rule topology.Rule) reach.Flow {
-	flow := reach.Flow{Name: rule.ID, From: placeOf(ShapeOf(rule).Peer()), To: placeOf(rule.GroupID), Ports: rule.Ports()}
+func FlowOf(rule topology.Rule) traffic.Flow {
+	flow := traffic.Flow{Name: rule.ID, From: placeOf(rule.Peer()), To: placeOf(rule.GroupID), Ports: rule.Ports}
 	if rule.Direction == topology.Egress {
 		flow.From, flow.To = flow.To, flow.From
 	}
@@ -185,13 +187,13 @@ func FlowOf(rule topology.Rule) reach.Flow {
 }
 
 // placeOf takes an ID, a CIDR or a key that AWS gave us.
-func placeOf(name string) []reach.Place {
-	place, _ := reach.ParsePlace(name)
-	return []reach.Place{place}
+func placeOf(name string) []traffic.Place {
+	place, _ := traffic.ParsePlace(name)
+	return []traffic.Place{place}
 }
 
 // causes says what the layer does to a path.
-func causes(path reach.Path, layer reach.Layer) string {
+func causes(path traffic.Path, layer reach.Layer) string {
 	var texts []string
 	for _, cause := range path.Causes {
 		if cause.Layer == layer || cause.Layer == "" {

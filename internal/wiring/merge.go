@@ -15,9 +15,9 @@ func merged(grants []Grant) []Grant {
 	var joined []Grant
 	for _, grant := range grants {
 		if n := len(joined); n > 0 {
-			last, ports := &joined[n-1], grant.Rule.Ports()
-			if last.Shape().Peer() == grant.Shape().Peer() && hasPorts(ports) && last.Rule.Protocol == ports.Protocol && ports.From <= last.Rule.ToPort+1 {
-				last.Rule.ToPort, last.Reasons = max(last.Rule.ToPort, ports.To), slices.Concat(last.Reasons, grant.Reasons)
+			last, ports := &joined[n-1], grant.Rule.Ports
+			if last.Rule.Peer() == grant.Rule.Peer() && hasPorts(ports) && last.Rule.Ports.Protocol == ports.Protocol && ports.From <= last.Rule.Ports.To+1 {
+				last.Rule.Ports.To, last.Reasons = max(last.Rule.Ports.To, ports.To), slices.Concat(last.Reasons, grant.Reasons)
 				continue
 			}
 		}
@@ -25,7 +25,7 @@ func merged(grants []Grant) []Grant {
 	}
 	var kept []Grant
 	for _, grant := range joined {
-		if i := slices.IndexFunc(kept, func(wider Grant) bool { return covers(wider.Shape(), grant.Shape()) }); i >= 0 {
+		if i := slices.IndexFunc(kept, func(wider Grant) bool { return covers(wider.Rule.Permission, grant.Rule.Permission) }); i >= 0 {
 			kept[i].Reasons = slices.Concat(kept[i].Reasons, grant.Reasons)
 		} else {
 			kept = append(kept, grant)
@@ -34,7 +34,7 @@ func merged(grants []Grant) []Grant {
 	return kept
 }
 
-func covers(wider, narrower Shape) bool {
+func covers(wider, narrower topology.Permission) bool {
 	peer := wider.Peer() == narrower.Peer() || wider.CIDR.Contains(narrower.CIDR.Addr()) && wider.CIDR.Bits() <= narrower.CIDR.Bits()
 	return peer && (wider.Ports == topology.AllTraffic || hasPorts(wider.Ports) && wider.Ports.Contains(narrower.Ports))
 }

@@ -18,11 +18,6 @@ type Grant struct {
 	Reasons []string
 }
 
-// Shape returns the shape of the grant's rule.
-func (g Grant) Shape() Shape {
-	return ShapeOf(g.Rule)
-}
-
 // Holdings are a resource's claim, what it held when last seen, and the rules that exist now.
 type Holdings struct {
 	Claim    Claim
@@ -53,7 +48,7 @@ func (p *Plan) lean(rule topology.Rule, reasons ...string) {
 
 // put keeps, for a rule that is both claimed and leaned on, only the reasons for the claim.
 func (p *Plan) put(grant Grant) {
-	i, found := slices.BinarySearchFunc(p.Grants, grant.Shape(), func(g Grant, shape Shape) int { return g.Shape().compare(shape) })
+	i, found := slices.BinarySearchFunc(p.Grants, grant.Rule.Permission, func(g Grant, shape topology.Permission) int { return g.Rule.Compare(shape) })
 	switch {
 	case !found:
 		p.Grants = slices.Insert(p.Grants, i, grant)
@@ -112,7 +107,7 @@ func (p Plan) Settled() bool {
 func (p Plan) MissesMoreThan(earlier Plan) bool {
 	known := byShape(earlier.Missing())
 	return slices.ContainsFunc(p.Missing(), func(rule topology.Rule) bool {
-		_, found := known[ShapeOf(rule)]
+		_, found := known[rule.Permission]
 		return !found
 	})
 }
@@ -131,10 +126,10 @@ func Record(grants []Grant, releases []Release) []Grant {
 	return grants
 }
 
-func byShape(rules []topology.Rule) map[Shape]topology.Rule {
-	index := make(map[Shape]topology.Rule, len(rules))
+func byShape(rules []topology.Rule) map[topology.Permission]topology.Rule {
+	index := make(map[topology.Permission]topology.Rule, len(rules))
 	for _, rule := range rules {
-		index[ShapeOf(rule)] = rule
+		index[rule.Permission] = rule
 	}
 	return index
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/holders"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -58,7 +59,7 @@ func TestAFailedCallIsOneFindingAndInventsNoProblem(t *testing.T) {
 	eachCallFailing(t, func(w *world) { w.wantProblems() }, func(w *world, action string) {
 		w.options = audit.Options{Ignore: []string{string(audit.NotVisible)}, Severities: map[audit.Code]audit.Severity{audit.NotVisible: audit.Info}}
 		survey := w.survey()
-		report := audit.Run(*survey, w.options)
+		report := w.judge(survey, w.options)
 		optional := len(survey.Gaps) > 0 && survey.Gaps[0].Part.Optional()
 		f := problems(report)
 		if report.OK() != optional || len(f) != 1 || f[0].Code != either(optional, audit.PartlyChecked, audit.NotVisible) || !strings.Contains(f[0].Message, action) || f[0].Advice == "" {
@@ -67,7 +68,7 @@ func TestAFailedCallIsOneFindingAndInventsNoProblem(t *testing.T) {
 		if slices.ContainsFunc(report.Findings, func(f audit.Finding) bool { return f.HCL != "" }) {
 			t.Errorf("without %s, a remedy is offered on a partial view: %+v", action, report.Findings)
 		}
-		if paths := report.Paths; paths.OK() != optional || slices.ContainsFunc(paths.Paths, func(p reach.Path) bool { return p.Verdict == reach.Blocked }) {
+		if paths := report.Paths; paths.OK() != optional || slices.ContainsFunc(paths.Paths, func(p traffic.Path) bool { return p.Verdict == reach.Blocked }) {
 			t.Errorf("without %s, the paths are ok: %t\n%s", action, paths.OK(), paths.Diagram())
 		}
 	})

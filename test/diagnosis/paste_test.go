@@ -16,9 +16,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/tags"
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // remedy is a resource block as the audit writes them. Any other argument fails to decode.
@@ -74,7 +74,7 @@ func (w *world) parse(findings []audit.Finding) []remedy {
 	return config.Remedies
 }
 
-func (w *world) flowsOf(attribute *hcl.Attribute) []reach.Flow {
+func (w *world) flowsOf(attribute *hcl.Attribute) []traffic.Flow {
 	w.T.Helper()
 	if attribute == nil {
 		return nil
@@ -86,7 +86,7 @@ func (w *world) flowsOf(attribute *hcl.Attribute) []reach.Flow {
 	}
 	entries, diags := hcl.ExprMap(attribute.Expr)
 	decode(diags)
-	var flows []reach.Flow
+	var flows []traffic.Flow
 	for _, entry := range entries {
 		var from, to []string
 		var protocol string
@@ -97,9 +97,9 @@ func (w *world) flowsOf(attribute *hcl.Attribute) []reach.Flow {
 		for _, field := range fields {
 			decode(gohcl.DecodeExpression(field.Value, nil, targets[hcl.ExprAsKeyword(field.Key)]))
 		}
-		ports, err := reach.ParsePorts(protocol, port, toPort)
+		ports, err := traffic.ParsePorts(protocol, port, toPort)
 		w.Must(err)
-		flows = append(flows, reach.Flow{Name: hcl.ExprAsKeyword(entry.Key), From: w.places(from...), To: w.places(to...), Ports: ports})
+		flows = append(flows, traffic.Flow{Name: hcl.ExprAsKeyword(entry.Key), From: w.places(from...), To: w.places(to...), Ports: ports})
 	}
 	return flows
 }

@@ -2,8 +2,8 @@ package diagnosis
 
 import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -109,27 +109,27 @@ func pathScenarios() []scenario {
 		{audit.BlockedPath, "a flow to a database", func(w *world, broken bool) []string {
 			db := w.onServers("db")
 			w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, either(broken, w.Cluster.Primary, w.Cluster.Node)))
-			w.options.Flows = []reach.Flow{w.flow("orders", "pools", db, 5432)}
+			w.options.Flows = []traffic.Flow{w.flow("orders", "pools", db, 5432)}
 			return []string{"TCP 5432 from managed/web to " + db, "flow orders"}
 		}, "ekssg_access"},
 		{audit.BlockedPath, "a flow from the internet, which is never opened for the user", func(w *world, broken bool) []string {
 			flow := w.flow("ssh", "internet", "pools", 22)
 			flow.ExpectBlocked = !broken
-			w.options.Flows = []reach.Flow{flow}
+			w.options.Flows = []traffic.Flow{flow}
 			w.SetRoute(w.Network.MainRouteTable, sandbox.AnyIPv4, w.Network.Gateway(sandbox.TransitGateway))
 			return []string{"allow_public"}
 		}, ""},
 		{audit.UnexpectedPath, "a range that should be shut out", func(w *world, broken bool) []string {
 			flow := w.flow("no_ssh", w.Network.CIDR, "control_plane", 22)
 			flow.ExpectBlocked = true
-			w.options.Flows = []reach.Flow{flow}
+			w.options.Flows = []traffic.Flow{flow}
 			w.revoke(w.Cluster.Primary, func(r sandbox.Rule) bool { return !r.Egress })
 			return []string{"no_ssh", w.AddRule(w.Cluster.Additional, sandbox.Ingress("tcp", either(broken, 22, 23), 23, "10.0.0.0/24"))}
 		}, ""},
 		{audit.UnexpectedPath, "the VPC's resolver, which no ACL can shut out", func(w *world, broken bool) []string {
 			flow := w.flow("no_dns", "pools", either(broken, "10.0.0.2", "192.168.0.2"), 53)
 			flow.ExpectBlocked = true
-			w.options.Flows = []reach.Flow{flow}
+			w.options.Flows = []traffic.Flow{flow}
 			return []string{"no_dns", "No rule or ACL entry can block it"}
 		}, ""},
 		{audit.RestrictedPath, "the module's low ports between pods", func(w *world, broken bool) []string {
@@ -143,7 +143,7 @@ func pathScenarios() []scenario {
 			return []string{"could not be judged"}
 		}, "ekssg_access"},
 		{audit.NotVisible, "a flow to a pool that does not exist", func(w *world, broken bool) []string {
-			w.options.Flows = []reach.Flow{w.flow("hook", "control_plane", either(broken, "managed/wbe", "managed/web"), 9443)}
+			w.options.Flows = []traffic.Flow{w.flow("hook", "control_plane", either(broken, "managed/wbe", "managed/web"), 9443)}
 			return []string{"managed/wbe", "managed/web"}
 		}, ""},
 	}

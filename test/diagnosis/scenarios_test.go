@@ -47,7 +47,7 @@ func TestEachFaultGivesOneFindingWhoseRemedyClearsIt(t *testing.T) {
 	eachScenario(t, func(w *world, s scenario) {
 		t, phrases := w.T, s.build(w, true)
 		survey := w.survey()
-		report := audit.Run(*survey, w.options)
+		report := w.judge(survey, w.options)
 		found := withCode(report, s.code)
 		if len(found) != 1 || len(problems(report)) != either(found[0].Severity == audit.Info, 0, 1) {
 			t.Fatalf("want one %s:\n%s", s.code, report.Summary())
@@ -59,7 +59,7 @@ func TestEachFaultGivesOneFindingWhoseRemedyClearsIt(t *testing.T) {
 		kit.WantPhrases(t, f.Message+"\n"+f.Remedy(), phrases...)
 		for _, entry := range []string{string(s.code), f.Key} {
 			options := w.options
-			if options.Ignore = topology.NewIDs(entry, either(s.code == audit.OpenEgress, "", string(audit.OpenEgress))); len(withCode(audit.Run(*survey, options), s.code)) > 0 {
+			if options.Ignore = topology.NewIDs(entry, either(s.code == audit.OpenEgress, "", string(audit.OpenEgress))); len(withCode(w.judge(survey, options), s.code)) > 0 {
 				t.Errorf("ignoring %s leaves the finding", entry)
 			}
 		}

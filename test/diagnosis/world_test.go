@@ -6,9 +6,9 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -79,19 +79,19 @@ func (w *world) revoke(group string, match func(sandbox.Rule) bool) {
 	}
 }
 
-func (w *world) places(names ...string) []reach.Place {
+func (w *world) places(names ...string) []traffic.Place {
 	w.T.Helper()
-	var places []reach.Place
+	var places []traffic.Place
 	for _, name := range names {
-		place, err := reach.ParsePlace(name)
+		place, err := traffic.ParsePlace(name)
 		w.Must(err)
 		places = append(places, place)
 	}
 	return places
 }
 
-func (w *world) flow(name, from, to string, port int32) reach.Flow {
-	return reach.Flow{Name: name, From: w.places(from), To: w.places(to), Ports: topology.OnePort(topology.TCP, port)}
+func (w *world) flow(name, from, to string, port int32) traffic.Flow {
+	return traffic.Flow{Name: name, From: w.places(from), To: w.places(to), Ports: topology.OnePort(topology.TCP, port)}
 }
 
 func (w *world) survey() *topology.Survey {
@@ -135,4 +135,11 @@ func (w *world) wantProblems(want ...audit.Code) audit.Report {
 func (w *world) only(code audit.Code) audit.Finding {
 	w.T.Helper()
 	return w.wantProblems(code).Findings[0]
+}
+
+// judge audits a survey that was read before.
+func (w *world) judge(survey *topology.Survey, options audit.Options) audit.Report {
+	report, err := audit.Run(w.T.Context(), *survey, options)
+	w.Must(err)
+	return report
 }

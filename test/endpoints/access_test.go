@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -18,7 +18,7 @@ func TestFlowsGetOneWriteForEachGroupAndDirection(t *testing.T) {
 		w.closeEgress(balancer)
 		nodePorts := flow("nodeport", balancer, "pools", 30000)
 		nodePorts.Ports.To = 32767
-		flows := []reach.Flow{
+		flows := []traffic.Flow{
 			flow("database", "pools", db, 5432), flow("runner", "172.20.0.0/24", "control_plane", 443),
 			flow("webhook", "control_plane", "managed/web", 10260), nodePorts,
 		}
@@ -64,7 +64,7 @@ func TestNarrowingAFlowNarrowsItsRuleWithoutAGap(t *testing.T) {
 		u := w.access("", wide)
 		w.Must(u.apply())
 		w.guardPaths(narrow)
-		for _, flows := range [][]reach.Flow{{narrow}, {wide, other}, {other}} {
+		for _, flows := range [][]traffic.Flow{{narrow}, {wide, other}, {other}} {
 			u.spec.Flows = flows
 			w.Must(u.apply())
 			u.wantSettled()
@@ -121,7 +121,7 @@ func TestChangedFlowKeepsTheRulesThatItWouldGetAnyway(t *testing.T) {
 		pool, u := w.Pool("apart", own), w.access("", flow("webhook", "control_plane", "managed/apart", 10260))
 		w.Must(u.apply())
 		w.attachPrimary(pool, own)
-		for _, changed := range []reach.Flow{flow("renamed", "control_plane", "managed/apart", 10260), flow("extended", "control_plane", "pools", 10260)} {
+		for _, changed := range []traffic.Flow{flow("renamed", "control_plane", "managed/apart", 10260), flow("extended", "control_plane", "pools", 10260)} {
 			u.spec.Flows[0] = changed
 			w.Must(u.apply())
 			w.wantOurs(own, "in "+w.Cluster.Additional+" TCP 10260")
@@ -174,41 +174,41 @@ func TestFlowThatAnACLStillBlocksIsOpenedWithAWarning(t *testing.T) {
 
 func TestAccessRefusesBeforeAnyWrite(t *testing.T) {
 	// Each case returns a flow, the phrases of its refusal, and a cure, if there is one.
-	for name, build := range map[string]func(w *world, u *accessUser) (reach.Flow, []string, func()){
-		"the internet": func(_ *world, u *accessUser) (reach.Flow, []string, func()) {
+	for name, build := range map[string]func(w *world, u *accessUser) (traffic.Flow, []string, func()){
+		"the internet": func(_ *world, u *accessUser) (traffic.Flow, []string, func()) {
 			return flow("web", "0.0.0.0/0", "pools", 80), []string{"web", "allow_public = true"}, func() { u.spec.AllowPublic = true }
 		},
-		"a mistyped pool": func(w *world, _ *accessUser) (reach.Flow, []string, func()) {
+		"a mistyped pool": func(w *world, _ *accessUser) (traffic.Flow, []string, func()) {
 			return flow("hook", "control_plane", "managed/wbe", 80), []string{"Place not found", "managed/web"}, func() { w.Pool("wbe") }
 		},
-		"only the default group": func(w *world, _ *accessUser) (reach.Flow, []string, func()) {
+		"only the default group": func(w *world, _ *accessUser) (traffic.Flow, []string, func()) {
 			iface := w.Network.ServiceInterface(sandbox.RDS, sandbox.InterfaceSpec{Groups: []string{w.Network.DefaultGroup}})
 			return flow("cache", "pools", iface, 6379), []string{"default group", "of its own"}, func() { w.SetInterfaceGroups(iface, w.Group("cache")) }
 		},
-		"only Firewall Manager's group": func(w *world, _ *accessUser) (reach.Flow, []string, func()) {
+		"only Firewall Manager's group": func(w *world, _ *accessUser) (traffic.Flow, []string, func()) {
 			return flow("cache", "pools", w.database("FMManagedSecurityGroup-1"), 6379), []string{"Firewall Manager"}, nil
 		},
-		"the quota": func(w *world, u *accessUser) (reach.Flow, []string, func()) {
+		"the quota": func(w *world, u *accessUser) (traffic.Flow, []string, func()) {
 			list := w.PrefixList("offices", sandbox.PrefixListSpec{CIDRs: []string{"192.0.2.0/24"}, MaxEntries: 55})
 			return flow("ssh", list, "pools", 22), []string{w.nodes, "10 ingress rules", "55 more", "rules_per_group_quota"}, func() {
 				w.SetQuotas(sandbox.Quotas{RulesPerGroup: 100})
 				u.spec.RuleQuota = 100
 			}
 		},
-		"S3 with unseen endpoints": func(w *world, _ *accessUser) (reach.Flow, []string, func()) {
+		"S3 with unseen endpoints": func(w *world, _ *accessUser) (traffic.Flow, []string, func()) {
 			w.Endpoint("s3")
 			return flow("s3", "pools", "s3", 443), []string{"Cannot see", "ec2:DescribeVpcEndpoints"}, w.Deny("ec2:DescribeVpcEndpoints").Remove
 		},
-		"S3 without its prefix list": func(w *world, _ *accessUser) (reach.Flow, []string, func()) {
+		"S3 without its prefix list": func(w *world, _ *accessUser) (traffic.Flow, []string, func()) {
 			w.closeEgress(w.nodes)
 			return flow("s3", "pools", "s3", 443), []string{"Cannot see", "ec2:DescribeManagedPrefixLists"}, w.Deny("ec2:DescribeManagedPrefixLists").Remove
 		},
-		"a gateway endpoint on no route table": func(w *world, _ *accessUser) (reach.Flow, []string, func()) {
+		"a gateway endpoint on no route table": func(w *world, _ *accessUser) (traffic.Flow, []string, func()) {
 			w.closeEgress(w.nodes)
 			w.Network.Endpoint("dynamodb", sandbox.EndpointSpec{Gateway: true, NoRoutes: true})
 			return flow("tables", "pools", "endpoint/dynamodb", 443), []string{"prefix list of endpoint/dynamodb", "every address"}, nil
 		},
-		"unseen interfaces": func(w *world, _ *accessUser) (reach.Flow, []string, func()) {
+		"unseen interfaces": func(w *world, _ *accessUser) (traffic.Flow, []string, func()) {
 			return flow("hook", "control_plane", "pools", 80), []string{"Cannot see", "ec2:DescribeNetworkInterfaces"}, w.Deny("ec2:DescribeNetworkInterfaces").Remove
 		},
 	} {

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -71,7 +71,7 @@ func TestFlowsThatLeanedOnTheOpenRuleSurviveInAnyOrder(t *testing.T) {
 				db, cache := w.database("db"), w.database("cache")
 				w.AddRule(cache, sandbox.Ingress("tcp", 6379, 6379, w.Network.CIDR))
 				w.Network.Endpoint("logs", sandbox.EndpointSpec{Groups: []string{w.Group("logs")}, NoPrivateDNS: true})
-				flows := []reach.Flow{flow("db", "pools", db, 5432), flow("cache", "pools", cache, 6379), flow("mail", "pools", "192.0.2.1", 25)}
+				flows := []traffic.Flow{flow("db", "pools", db, 5432), flow("cache", "pools", cache, 6379), flow("mail", "pools", "192.0.2.1", 25)}
 				unchanged := w.reopened()
 				access, endpoints, egress := w.access("", flows...), w.user("", w.Cluster.Primary), w.egress(keepHTTPS)
 				endpoints.spec.Endpoints.Services = topology.IDs{"logs"}

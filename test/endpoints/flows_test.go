@@ -1,6 +1,7 @@
 package endpoints
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -45,10 +47,10 @@ func (w *world) database(name string) string {
 }
 
 // flow is TCP on one port between places that are parted by spaces.
-func flow(name, from, to string, port int32) reach.Flow {
-	parse := func(names string) (places []reach.Place) {
+func flow(name, from, to string, port int32) traffic.Flow {
+	parse := func(names string) (places []traffic.Place) {
 		for _, name := range strings.Fields(names) {
-			place, err := reach.ParsePlace(name)
+			place, err := traffic.ParsePlace(name)
 			if err != nil {
 				panic(err)
 			}
@@ -56,21 +58,21 @@ func flow(name, from, to string, port int32) reach.Flow {
 		}
 		return places
 	}
-	return reach.Flow{Name: name, From: parse(from), To: parse(to), Ports: topology.OnePort(topology.TCP, port)}
+	return traffic.Flow{Name: name, From: parse(from), To: parse(to), Ports: topology.OnePort(topology.TCP, port)}
 }
 
 var keepHTTPS = flow("https", "", "internet", 443)
 
-func (w *world) survey(flows ...reach.Flow) *topology.Survey {
+func (w *world) survey(flows ...traffic.Flow) *topology.Survey {
 	w.T.Helper()
-	survey, err := inspect.Survey(w.T.Context(), w.Op(), w.Target(), reach.NamedIDs(flows))
+	survey, err := inspect.Survey(w.T.Context(), w.Op(), w.Target(), traffic.NamedIDs(flows))
 	w.Must(err)
 	return survey
 }
 
-func (w *world) wantGroupVerdict(want reach.Verdict, flows []reach.Flow) {
+func (w *world) wantGroupVerdict(want reach.Verdict, flows []traffic.Flow) {
 	w.T.Helper()
-	network := reach.New(w.survey(flows...))
+	network := traffic.New(w.T.Context(), w.survey(flows...))
 	for _, flow := range flows {
 		for _, path := range network.Paths(flow) {
 			if path.VerdictOf(reach.GroupLayer) != want {
@@ -80,20 +82,20 @@ func (w *world) wantGroupVerdict(want reach.Verdict, flows []reach.Flow) {
 	}
 }
 
-func (w *world) wantPassing(flows ...reach.Flow) {
+func (w *world) wantPassing(flows ...traffic.Flow) {
 	w.T.Helper()
 	w.wantGroupVerdict(reach.Allowed, flows)
 }
 
-func (w *world) wantBlocked(flows ...reach.Flow) {
+func (w *world) wantBlocked(flows ...traffic.Flow) {
 	w.T.Helper()
 	w.wantGroupVerdict(reach.Blocked, flows)
 }
 
 // passing returns the built-in paths and the flows' paths that get through.
-func passing(survey *topology.Survey, flows []reach.Flow) topology.IDs {
+func passing(survey *topology.Survey, flows []traffic.Flow) topology.IDs {
 	var names []string
-	for _, path := range reach.Check(survey, reach.Options{Flows: flows}).Paths {
+	for _, path := range traffic.New(context.Background(), survey).Check(traffic.Options{Flows: flows}).Paths {
 		if path.Verdict == reach.Allowed {
 			names = append(names, fmt.Sprintf("%s: %s to %s on %s", path.Purpose, path.From.Name, path.To.Name, path.Ports))
 		}
@@ -102,7 +104,7 @@ func passing(survey *topology.Survey, flows []reach.Flow) topology.IDs {
 }
 
 // guardPaths fails the test if any single write cuts a built-in path, or a path of the flows, that passes now.
-func (w *world) guardPaths(flows ...reach.Flow) (stop func()) {
+func (w *world) guardPaths(flows ...traffic.Flow) (stop func()) {
 	survey := w.survey(flows...)
 	want := passing(survey, flows)
 	return w.After("ec2:*", func(call sandbox.Call) {
@@ -123,14 +125,14 @@ func (w *world) guardPaths(flows ...reach.Flow) (stop func()) {
 // trueRules returns a group's rules as they are, however reads lag.
 func (w *world) trueRules(group string) (rules []topology.Rule) {
 	for _, r := range w.Rules(group) {
-		rule := topology.Rule{ID: r.ID, GroupID: group, Direction: topology.Ingress, Protocol: r.Protocol, FromPort: int32(r.From), ToPort: int32(r.To)}
+		rule := topology.Rule{ID: r.ID, Permission: topology.Permission{GroupID: group, Direction: topology.Ingress, Ports: topology.PortsOf(r.Protocol, int32(r.From), int32(r.To))}}
 		if r.Egress {
 			rule.Direction = topology.Egress
 		}
-		switch place, _ := reach.ParsePlace(r.Peer); place.Kind {
-		case reach.GroupPlace:
+		switch place, _ := traffic.ParsePlace(r.Peer); place.Kind {
+		case traffic.GroupPlace:
 			rule.PeerID = r.Peer
-		case reach.PrefixListPlace:
+		case traffic.PrefixListPlace:
 			rule.PrefixListID = r.Peer
 		default:
 			rule.CIDR = place.Prefix

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -63,7 +63,7 @@ func generate(w *world, random *rand.Rand) *generated {
 	return g
 }
 
-func (g *generated) flows(count int) (flows []reach.Flow) {
+func (g *generated) flows(count int) (flows []traffic.Flow) {
 	inside := slices.Concat(g.pools, []string{"pools", "control_plane"})
 	for i := range count {
 		from, to := pick(g.random, inside), pick(g.random, slices.Concat(inside, g.databases, []string{"192.0.2.0/24", "s3"}))
@@ -79,7 +79,7 @@ func (g *generated) flows(count int) (flows []reach.Flow) {
 
 // strangersPaths returns what passes to and from the stranger.
 func (g *generated) strangersPaths() topology.IDs {
-	var flows []reach.Flow
+	var flows []traffic.Flow
 	others := strings.Join(slices.Concat(g.pools, g.databases, []string{"control_plane", "172.20.0.0/24", "192.0.2.0/24"}), " ")
 	for _, port := range []int32{80, 5432, 9000} {
 		flows = append(flows, flow("", g.stranger, others, port), flow("", others, g.stranger, port))

@@ -10,9 +10,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
@@ -52,14 +52,14 @@ func (w *world) user(claimName string, sources ...string) *endpointUser {
 	}
 }
 
-func (w *world) access(claimName string, flows ...reach.Flow) *accessUser {
+func (w *world) access(claimName string, flows ...traffic.Flow) *accessUser {
 	return &accessUser{
 		w: w, doPreview: rules.PreviewAccess, doApply: rules.ApplyAccess, doRefresh: rules.RefreshAccess, doDestroy: rules.DestroyAccess,
 		spec: rules.AccessSpec{Target: w.Target(), Flows: flows, ClaimName: claimName},
 	}
 }
 
-func (w *world) egress(keep ...reach.Flow) *egressUser {
+func (w *world) egress(keep ...traffic.Flow) *egressUser {
 	return &egressUser{
 		w: w, doPreview: rules.PreviewEgress, doApply: rules.ApplyEgress, doRefresh: rules.RefreshEgress, doDestroy: rules.DestroyEgress,
 		spec: rules.EgressSpec{Target: w.Target(), Keep: keep},

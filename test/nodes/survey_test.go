@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -338,17 +338,17 @@ func TestSurveyForPlacesJudgesAsTheWholeSurveyDoes(t *testing.T) {
 		stranger, _ := service("10.0.206.0/24", open)
 		list := w.PrefixList("listed", sandbox.PrefixListSpec{CIDRs: ids{w.InterfaceAddress(listed).String() + "/32"}})
 
-		whole := reach.New(surveyOf(w, list))
-		pools := []reach.Place{{Kind: reach.AllPoolsPlace, Name: "pools"}}
+		whole := traffic.New(w.T.Context(), surveyOf(w, list))
+		pools := []traffic.Place{{Kind: traffic.AllPoolsPlace, Name: "pools"}}
 		for _, name := range (ids{
 			"control_plane", "fargate/jobs", "s3", "0.0.0.0/0", "endpoint/sts", "load_balancer/front", database, eni, node, subnet, list, w.InterfaceAddress(addressed).String(),
 		}) {
-			place, err := reach.ParsePlace(name)
+			place, err := traffic.ParsePlace(name)
 			w.Must(err)
 			survey, err := inspect.SurveyFor(w.T.Context(), w.Op(), w.Target(), append(pools, place))
 			w.Must(err)
-			verdicts := func(n *reach.Network) (reasons []string) {
-				for _, flow := range []reach.Flow{{From: pools, To: []reach.Place{place}}, {From: []reach.Place{place}, To: pools}} {
+			verdicts := func(n *traffic.Network) (reasons []string) {
+				for _, flow := range []traffic.Flow{{From: pools, To: []traffic.Place{place}}, {From: []traffic.Place{place}, To: pools}} {
 					flow.Ports = topology.HTTPS
 					for _, path := range n.Paths(flow) {
 						reasons = append(reasons, path.Reason())
@@ -356,7 +356,7 @@ func TestSurveyForPlacesJudgesAsTheWholeSurveyDoes(t *testing.T) {
 				}
 				return reasons
 			}
-			wantEqual(w, name, verdicts(reach.New(survey)), verdicts(whole))
+			wantEqual(w, name, verdicts(traffic.New(w.T.Context(), survey)), verdicts(whole))
 			if slices.ContainsFunc(survey.Interfaces, func(n topology.Interface) bool { return n.ID == stranger }) {
 				w.T.Errorf("for %s it read an interface that it did not need", name)
 			}

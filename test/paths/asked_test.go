@@ -4,16 +4,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
 // wantNoCaveat wants a verdict that needs no further word.
 func (w world) wantNoCaveat(from, to string, port int32) {
 	w.T.Helper()
-	for _, p := range w.check(reach.Options{Flows: []reach.Flow{w.flow(from, to, topology.OnePort("tcp", port))}}).Paths {
+	for _, p := range w.check(traffic.Options{Flows: []traffic.Flow{w.flow(from, to, topology.OnePort("tcp", port))}}).Paths {
 		if len(p.Caveats) > 0 {
 			w.T.Errorf("want no caveat; got %s", describe(p))
 		}
@@ -32,7 +32,7 @@ func TestABlockedFlowSaysWhatPartGetsThrough(t *testing.T) {
 
 func TestThePublicEndpointCountsAgainstAFlowThatShouldBeBlocked(t *testing.T) {
 	run(t, kit.Spec{Cluster: sandbox.ClusterSpec{PublicOnly: true, PublicAccessCIDRs: []string{"203.0.113.0/24"}}}, func(w world) {
-		shut := func(from string) reach.Flow {
+		shut := func(from string) traffic.Flow {
 			flow := w.flow(from, "control_plane", topology.HTTPS)
 			flow.ExpectBlocked = true
 			return flow

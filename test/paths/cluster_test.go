@@ -6,15 +6,15 @@ import (
 	"testing"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
 func TestTheModulesClusterIsOKThoughLowPortsAreShutBetweenNodes(t *testing.T) {
 	run(t, kit.Spec{}, func(w world) {
 		w.wantHealthy()
-		report := w.check(reach.Options{})
+		report := w.check(traffic.Options{})
 		var shut []string
 		for _, p := range report.Paths {
 			if !p.Holds() {
@@ -204,7 +204,7 @@ func TestAnAutoModeClusterScaledToZeroSaysWhyNothingWasJudged(t *testing.T) {
 	run(t, kit.Spec{Cluster: sandbox.ClusterSpec{NodePools: []string{"system"}}}, func(w world) {
 		w.web.Delete()
 		op := w.Op()
-		_, _, err := inspect.Connectivity(w.T.Context(), op, w.Target(), reach.Options{})
+		_, _, err := inspect.Connectivity(w.T.Context(), op, w.Target(), traffic.Options{})
 		w.Must(err)
 		kit.WantPhrases(w.T, fmt.Sprint(op.Warnings), "have no nodes, and AWS does not say which groups")
 	})

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -53,7 +53,7 @@ func TestARangeIsAllowedOnlyIfAllOfItIsAndBlockedOnlyIfNoneIs(t *testing.T) {
 		w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 30000, 31000, lb))
 		w.wantFlow(allow, "blocked", "allows TCP 31001-32767")
 		w.wantFlow(forbid, "allowed", "TCP 30000-31000 gets through")
-		if w.check(reach.Options{Flows: []reach.Flow{forbid}}).OK() {
+		if w.check(traffic.Options{Flows: []traffic.Flow{forbid}}).OK() {
 			w.T.Error("a flow that should be blocked gets through, and the report is ok")
 		}
 		w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 31001, 65535, lb))
@@ -118,7 +118,7 @@ func TestWithoutARuleThePathsThatLeanOnItAreBlocked(t *testing.T) {
 			}
 		}
 		var broken []string
-		for _, p := range w.check(reach.Options{WithoutRuleIDs: open}).Paths {
+		for _, p := range w.check(traffic.Options{WithoutRuleIDs: open}).Paths {
 			if !p.Holds() && !p.Advisory {
 				broken = append(broken, string(p.Purpose))
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -129,7 +130,7 @@ func TestARoleWithoutTheNewActionsGetsTheGroupsVerdictAndOneWarning(t *testing.T
 			w.Deny(action)
 		}
 		op := w.Op()
-		_, report, err := inspect.Connectivity(w.T.Context(), op, w.Target(), reach.Options{})
+		_, report, err := inspect.Connectivity(w.T.Context(), op, w.Target(), traffic.Options{})
 		if w.Must(err); !report.OK() || len(op.Warnings) != 1 {
 			w.T.Fatalf("ok is %t, with warnings %v", report.OK(), op.Warnings)
 		}
@@ -151,7 +152,7 @@ func TestAnACLThatShutsAFewReplyPortsBlocksNothing(t *testing.T) {
 		w.wantHealthy()
 		w.ask("pools", "internet", 443, "allowed", w.Network.DefaultACL+" drops replies to TCP 3389")
 		w.wantFlow(w.flow("pools", "pools", topology.Ports{Protocol: "tcp", From: 1025, To: 65535}), "blocked [network_acl]")
-		for _, path := range w.check(reach.Options{}).Paths {
+		for _, path := range w.check(traffic.Options{}).Paths {
 			if path.VerdictOf(reach.ACLLayer) != reach.Allowed {
 				w.T.Error(describe(path))
 			}
@@ -177,12 +178,12 @@ func TestAnEndpointInNoSubnetServesNobody(t *testing.T) {
 	run(t, kit.Spec{}, func(w world) {
 		w.Endpoint("ecr.api", w.Cluster.Node)
 		survey, err := inspect.Survey(w.T.Context(), w.Op(), w.Target(), nil)
-		if w.Must(err); !reach.Check(survey, reach.Options{}).OK() {
+		if w.Must(err); !traffic.New(w.T.Context(), survey).Check(traffic.Options{}).OK() {
 			w.T.Error("an endpoint with subnets is not ok")
 		}
 		survey.Endpoints[0].SubnetIDs, survey.Endpoints[0].InterfaceIDs = nil, nil
 		var lines []string
-		for _, path := range reach.Check(survey, reach.Options{}).Paths {
+		for _, path := range traffic.New(w.T.Context(), survey).Check(traffic.Options{}).Paths {
 			lines = append(lines, describe(path))
 		}
 		kit.WantPhrases(w.T, strings.Join(lines, "\n"), "endpoint/ecr.api TCP 443 blocked [route]: endpoint "+survey.Endpoints[0].ID+" is in no subnet")

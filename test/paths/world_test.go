@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -28,14 +28,14 @@ func run(t *testing.T, spec kit.Spec, test func(w world)) {
 	kit.Virtual(t, spec, func(w *kit.World) { test(world{w, w.Pool("web")}) })
 }
 
-func (w world) check(options reach.Options) reach.Report {
+func (w world) check(options traffic.Options) traffic.Report {
 	w.T.Helper()
 	_, report, err := inspect.Connectivity(w.T.Context(), w.Op(), w.Target(), options)
 	w.Must(err)
 	return report
 }
 
-func describe(p reach.Path) string {
+func describe(p traffic.Path) string {
 	return fmt.Sprintf("%s: %s > %s %s %s %v: %s %v", p.Purpose, p.From.Name, p.To.Name, p.Ports, p.Verdict, p.BlockedBy(), p.Reason(), p.Missing)
 }
 
@@ -43,8 +43,8 @@ func describe(p reach.Path) string {
 func (w world) failing(advisory bool) []string {
 	w.T.Helper()
 	var lines []string
-	for _, p := range w.check(reach.Options{}).Paths {
-		if !p.Holds() && p.Advisory == advisory && p.Purpose != reach.Pod {
+	for _, p := range w.check(traffic.Options{}).Paths {
+		if !p.Holds() && p.Advisory == advisory && p.Purpose != traffic.Pod {
 			lines = append(lines, describe(p))
 		}
 	}
@@ -74,20 +74,20 @@ func (w world) wantAdvisory(phrases ...string) {
 	kit.WantPhrases(w.T, strings.Join(w.failing(true), "\n"), phrases...)
 }
 
-func (w world) flow(from, to string, ports topology.Ports) reach.Flow {
+func (w world) flow(from, to string, ports topology.Ports) traffic.Flow {
 	w.T.Helper()
-	source, err := reach.ParsePlace(from)
+	source, err := traffic.ParsePlace(from)
 	w.Must(err)
-	target, err := reach.ParsePlace(to)
+	target, err := traffic.ParsePlace(to)
 	w.Must(err)
-	return reach.Flow{Name: "asked", From: []reach.Place{source}, To: []reach.Place{target}, Ports: ports}
+	return traffic.Flow{Name: "asked", From: []traffic.Place{source}, To: []traffic.Place{target}, Ports: ports}
 }
 
 // wantFlow wants the flow's paths to have the phrases in order.
-func (w world) wantFlow(flow reach.Flow, phrases ...string) {
+func (w world) wantFlow(flow traffic.Flow, phrases ...string) {
 	w.T.Helper()
 	var lines []string
-	for _, p := range w.check(reach.Options{Flows: []reach.Flow{flow}}).Paths {
+	for _, p := range w.check(traffic.Options{Flows: []traffic.Flow{flow}}).Paths {
 		if p.Flow == flow.Name {
 			lines = append(lines, describe(p))
 		}

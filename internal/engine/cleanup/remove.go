@@ -48,7 +48,7 @@ func (s *sweep) rules(r holders.Removals) (all []removal) {
 		return nil
 	}
 	for _, rule := range r.Rules {
-		what := fmt.Sprintf("%s rule %s of %s (%s, naming %s)", rule.Direction, rule.ID, rule.GroupID, rule.Ports(), rule.PeerID)
+		what := fmt.Sprintf("%s rule %s of %s (%s, naming %s)", rule.Direction, rule.ID, rule.GroupID, rule.Ports, rule.PeerID)
 		all = append(all, removal{rule.ID, what, func(ctx context.Context) error {
 			err := s.client.RevokeRules(ctx, rule.GroupID, rule.Direction, topology.IDs{rule.ID})
 			if awsapi.HasCode(err, awsapi.CodeRuleNotFound, awsapi.CodeNoSuchPermission, awsapi.CodeGroupNotFound) {

@@ -13,5 +13,5 @@ func Audit(ctx context.Context, op *engine.Op, target engine.Target, options aud
 	if err != nil {
 		return audit.Report{}, err
 	}
-	return audit.Run(*survey, options), nil
+	return audit.Run(ctx, *survey, options)
 }

@@ -2,20 +2,23 @@ package inspect
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // Connectivity judges a cluster's built-in paths and those that options add.
-func Connectivity(ctx context.Context, op *engine.Op, target engine.Target, options reach.Options) (topology.Cluster, reach.Report, error) {
+func Connectivity(ctx context.Context, op *engine.Op, target engine.Target, options traffic.Options) (topology.Cluster, traffic.Report, error) {
 	survey, err := Survey(ctx, op, target, options.NamedIDs())
 	if err != nil {
-		return topology.Cluster{}, reach.Report{}, err
+		return topology.Cluster{}, traffic.Report{}, err
 	}
-	report := reach.Check(survey, options)
+	report := traffic.New(ctx, survey).Check(options)
 	switch {
+	case ctx.Err() != nil:
+		return topology.Cluster{}, traffic.Report{}, fmt.Errorf("judging the paths of cluster %s: %w", survey.Cluster.Name, ctx.Err())
 	case len(report.Paths) > 0:
 	case len(survey.Pools) == 0:
 		WarnNoPools(op, survey.Cluster)

@@ -59,7 +59,7 @@ func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology
 func (f *Fleet) survey(ctx context.Context, target engine.Target, read func(context.Context, *surveyor) error) (*topology.Survey, error) {
 	f.op.Observer.Progress(ctx, "Reading cluster "+target.Cluster.Name)
 	client, cluster, err := f.op.Open(ctx, target, false)
-	s := &surveyor{fleet: f, client: client, Survey: topology.Survey{Cluster: cluster, Groups: topology.Groups{}}}
+	s := &surveyor{fleet: f, client: client, Survey: topology.Survey{Facts: topology.Facts{Cluster: cluster, Groups: topology.Groups{}}}}
 	switch {
 	case client != nil && awsapi.HasClass(err, awsapi.Denied):
 		s.Cluster.Name = target.Cluster.Name

@@ -8,15 +8,15 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // SurveyFor reads just enough to judge paths between the places: the node lookup's calls and a few more. Beside the
 // pools' own interfaces it sees only those that the places need, so it cannot tell who else carries a group. It has
 // no add-ons, target groups or instance refreshes, and no rules of groups that nothing it sees carries.
-func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places []reach.Place) (*topology.Survey, error) {
-	names := map[reach.PlaceKind]topology.IDs{}
+func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places []traffic.Place) (*topology.Survey, error) {
+	names := map[traffic.PlaceKind]topology.IDs{}
 	for _, place := range places {
 		names[place.Kind] = append(names[place.Kind], place.Name)
 	}
@@ -25,12 +25,12 @@ func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places 
 	}
 	return (&Fleet{op: op, alone: true}).survey(ctx, target, func(ctx context.Context, s *surveyor) error {
 		steps := append(s.networkSteps(), func(ctx context.Context) error { return s.readCompute(ctx, nil) })
-		if len(names[reach.LoadBalancerPlace]) > 0 {
+		if len(names[traffic.LoadBalancerPlace]) > 0 {
 			steps = append(steps, s.listBalancers)
 		}
 		var lists map[string]topology.PrefixList
 		steps = append(steps, func(ctx context.Context) (err error) {
-			lists, err = s.client.PrefixLists(ctx, names[reach.PrefixListPlace])
+			lists, err = s.client.PrefixLists(ctx, names[traffic.PrefixListPlace])
 			return s.note(ctx, topology.PartPrefixLists, err)
 		})
 		if err := awsapi.Together(ctx, steps...); err != nil {
@@ -45,39 +45,39 @@ func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places 
 		s.Interfaces = slices.DeleteFunc(interfaces, func(n topology.Interface) bool { return n.VPCID != s.Cluster.VPCID })
 		s.findBalancerInterfaces()
 		s.makePools()
-		return s.readRules(ctx, names[reach.GroupPlace].With(names[reach.PrefixListPlace]...), false)
+		return s.readRules(ctx, names[traffic.GroupPlace].With(names[traffic.PrefixListPlace]...), false)
 	})
 }
 
 // interfaceFilters selects the interfaces of the control plane, of Fargate pods and of the places.
-func (s *surveyor) interfaceFilters(places []reach.Place, names map[reach.PlaceKind]topology.IDs) []awsapi.Filter {
+func (s *surveyor) interfaceFilters(places []traffic.Place, names map[traffic.PlaceKind]topology.IDs) []awsapi.Filter {
 	descriptions := topology.NewIDs(topology.ControlPlaneDescription(s.Cluster.Name))
 	for _, balancer := range s.LoadBalancers {
-		if slices.ContainsFunc(names[reach.LoadBalancerPlace], func(name string) bool { return strings.EqualFold(name, "load_balancer/"+balancer.Name) }) {
+		if slices.ContainsFunc(names[traffic.LoadBalancerPlace], func(name string) bool { return strings.EqualFold(name, "load_balancer/"+balancer.Name) }) {
 			descriptions = descriptions.With(balancer.InterfaceDescription())
 		}
 	}
-	ids := names[reach.InterfacePlace]
-	if len(names[reach.EndpointPlace])+len(names[reach.S3Place]) > 0 {
+	ids := names[traffic.InterfacePlace]
+	if len(names[traffic.EndpointPlace])+len(names[traffic.S3Place]) > 0 {
 		for _, endpoint := range s.Endpoints {
 			ids = ids.With(endpoint.InterfaceIDs...)
 		}
 	}
-	subnets := names[reach.SubnetPlace].With(s.subnetsHolding(places)...)
+	subnets := names[traffic.SubnetPlace].With(s.subnetsHolding(places)...)
 	for _, profile := range s.compute.FargateProfiles {
 		subnets = subnets.With(profile.SubnetIDs...)
 	}
 	return []awsapi.Filter{
 		awsapi.ByDescription(descriptions...), awsapi.ByInterface(ids...), awsapi.BySubnet(subnets...),
-		awsapi.ByGroup(names[reach.GroupPlace]...), awsapi.ByInstance(names[reach.InstancePlace]...),
+		awsapi.ByGroup(names[traffic.GroupPlace]...), awsapi.ByInstance(names[traffic.InstancePlace]...),
 	}
 }
 
 // subnetsHolding returns the subnets in which an interface could hold an address of the places.
-func (s *surveyor) subnetsHolding(places []reach.Place) topology.IDs {
+func (s *surveyor) subnetsHolding(places []traffic.Place) topology.IDs {
 	var prefixes []netip.Prefix
 	for _, place := range places {
-		if place.Kind == reach.AddressPlace && !place.Public() {
+		if place.Kind == traffic.AddressPlace && !place.Public() {
 			prefixes = append(prefixes, place.Prefix)
 		}
 	}

@@ -6,15 +6,15 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
 // AccessSpec is the configuration of ekssg_access.
 type AccessSpec struct {
 	engine.Target
-	Flows       []reach.Flow
+	Flows       []traffic.Flow
 	AllowPublic bool
 	ClaimName   string
 	// RuleQuota is zero for EC2's default.
@@ -97,7 +97,7 @@ func (f *accessFront) read(ctx context.Context, j *job) (err error) {
 
 // glance reports whether the cheap survey shows nothing to do. It cannot choose groups, so anything else takes the full one.
 func (f *accessFront) glance(ctx context.Context, j *job) (settled bool, err error) {
-	if f.survey, err = inspect.SurveyFor(ctx, j.op, j.Target, reach.Places(f.spec.Flows)); err == nil {
+	if f.survey, err = inspect.SurveyFor(ctx, j.op, j.Target, traffic.Places(f.spec.Flows)); err == nil {
 		err = checkGaps(f.survey, f.needs)
 	}
 	if err == nil {
@@ -106,7 +106,7 @@ func (f *accessFront) glance(ctx context.Context, j *job) (settled bool, err err
 	if err != nil {
 		return false, err
 	}
-	plan, err := f.decide(j)
+	plan, err := f.decide(ctx, j)
 	return err == nil && len(j.pending(plan)) == 0, nil
 }
 
@@ -115,23 +115,23 @@ func (f *accessFront) learn(ctx context.Context, j *job) error {
 }
 
 func (f *accessFront) needs(survey *topology.Survey, gap topology.Gap) bool {
-	names := func(kinds ...reach.PlaceKind) bool {
-		return slices.ContainsFunc(reach.Places(f.spec.Flows), func(place reach.Place) bool { return slices.Contains(kinds, place.Kind) })
+	names := func(kinds ...traffic.PlaceKind) bool {
+		return slices.ContainsFunc(traffic.Places(f.spec.Flows), func(place traffic.Place) bool { return slices.Contains(kinds, place.Kind) })
 	}
 	switch gap.Part {
 	case topology.PartEndpoints:
 		// The owner of a shared VPC never shows its endpoints, and S3's prefix list is then the best that can be known.
-		return names(reach.EndpointPlace) || names(reach.S3Place) && !gap.SharedVPC
+		return names(traffic.EndpointPlace) || names(traffic.S3Place) && !gap.SharedVPC
 	case topology.PartRouteLists:
-		return names(reach.S3Place) && survey.S3ListID == ""
+		return names(traffic.S3Place) && survey.S3ListID == ""
 	case topology.PartLoadBalancers:
-		return names(reach.LoadBalancerPlace)
+		return names(traffic.LoadBalancerPlace)
 	}
 	return !gap.Part.Optional()
 }
 
-func (f *accessFront) decide(j *job) (wiring.Plan, error) {
-	return wiring.OpenFlows(f.survey, f.spec.Flows, j.Holdings)
+func (f *accessFront) decide(ctx context.Context, j *job) (wiring.Plan, error) {
+	return wiring.OpenFlows(ctx, f.survey, f.spec.Flows, j.Holdings)
 }
 
 func (f *accessFront) checkQuota(j *job, plan wiring.Plan) error {

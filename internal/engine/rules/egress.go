@@ -8,15 +8,15 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
 // EgressSpec is the configuration of ekssg_egress.
 type EgressSpec struct {
 	engine.Target
-	Keep []reach.Flow
+	Keep []traffic.Flow
 	// RuleQuota is zero for EC2's default.
 	RuleQuota int
 }
@@ -106,8 +106,8 @@ func (f *egressFront) read(ctx context.Context, j *job) (err error) {
 	return learnSurvey(ctx, j, f.survey, wiring.EgressKey(j.cluster.PrimaryID))
 }
 
-func (f *egressFront) decide(j *job) (wiring.Plan, error) {
-	plan, err := wiring.CloseEgress(wiring.EgressInput{Holdings: j.Holdings, Survey: f.survey, Keep: f.spec.Keep, Checking: j.purpose == refreshing})
+func (f *egressFront) decide(ctx context.Context, j *job) (wiring.Plan, error) {
+	plan, err := wiring.CloseEgress(ctx, wiring.EgressInput{Holdings: j.Holdings, Survey: f.survey, Keep: f.spec.Keep, Checking: j.purpose == refreshing})
 	if len(f.closure(j).Removed) == 0 {
 		plan.Warnings = append(plan.Warnings, wiring.NothingToPutBack(f.primary))
 	}
@@ -121,7 +121,7 @@ func (f *egressFront) checkQuota(j *job, plan wiring.Plan) error {
 	}
 	rules := slices.DeleteFunc(slices.Clone(j.Rules), func(rule topology.Rule) bool { return wiring.IsOpenRule(rule, f.primary.ID) })
 	for _, open := range f.closure(j).Removed {
-		rules = append(rules, open.Shape(f.primary.ID).Rule())
+		rules = append(rules, open.Permission(f.primary.ID).Rule())
 	}
 	return refuseOverQuota(j, plan.Batches(rules, j.lists), f.spec.RuleQuota)
 }
@@ -217,7 +217,7 @@ func (f *egressFront) revokeOpen(ctx context.Context, j *job) error {
 	if len(open) == 0 {
 		return nil
 	}
-	plan, err := f.decide(j)
+	plan, err := f.decide(ctx, j)
 	if err != nil {
 		return err
 	}

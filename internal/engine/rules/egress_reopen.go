@@ -75,7 +75,7 @@ func putBack(ctx context.Context, op *engine.Op, client *awsapi.Client, primaryI
 	}
 	// One call for each, since a duplicate would fail both, and each has its own tags.
 	for _, open := range removed {
-		rule := open.Shape(primaryID).Rule()
+		rule := open.Permission(primaryID).Rule()
 		rule.Description = open.Description
 		made, err := client.Authorize(ctx, []topology.Rule{rule}, nil, open.Tags)
 		if !awsapi.NotApplied(err) {

@@ -100,7 +100,7 @@ type endpointFront struct {
 }
 
 // plan has all the rules that are needed, whether or not they can be made.
-func (f *endpointFront) plan(j *job) (wiring.Plan, error) {
+func (f *endpointFront) plan(ctx context.Context, j *job) (wiring.Plan, error) {
 	plan, err := wiring.AdmitToEndpoints(wiring.EndpointInput{
 		Holdings: j.Holdings, Sources: topology.Keys(f.sources), Endpoints: f.found.Endpoints,
 		GroupID: f.spec.GroupID, ClusterGroups: j.cluster.GroupIDs(), Groups: f.gates,
@@ -113,11 +113,11 @@ func (f *endpointFront) plan(j *job) (wiring.Plan, error) {
 	for id := range ownGroups(j.groups, j.cluster.Account) {
 		survey.Rules[id] = nil
 	}
-	return wiring.ReachEndpoints(plan, &survey, topology.Keys(ownGroups(f.sources, j.cluster.Account)), j.Holdings), nil
+	return wiring.ReachEndpoints(ctx, plan, &survey, topology.Keys(ownGroups(f.sources, j.cluster.Account)), j.Holdings), nil
 }
 
-func (f *endpointFront) decide(j *job) (wiring.Plan, error) {
-	plan, err := f.plan(j)
+func (f *endpointFront) decide(ctx context.Context, j *job) (wiring.Plan, error) {
+	plan, err := f.plan(ctx, j)
 	if j.purpose != refreshing {
 		j.state.OpensEgress = f.unseen == nil && f.refused == nil
 	}

@@ -27,13 +27,13 @@ func (f *endpointFront) read(ctx context.Context, j *job) error {
 	}
 	f.gates = ownGroups(groups, j.cluster.Account)
 	maps.Copy(groups, f.sources)
-	f.survey = topology.Survey{Cluster: j.cluster, Endpoints: f.found.Endpoints, Groups: groups}
+	f.survey = topology.Survey{Facts: topology.Facts{Cluster: j.cluster, Endpoints: f.found.Endpoints, Groups: groups}}
 	f.survey.Cluster.VPCID = vpcID
 	s := scene{claimKey: wiring.ClaimKey(cmp.Or(j.cluster.ARN, vpcID), f.spec.ClaimName), groups: groups, ruleGroups: f.found.GroupIDs().With(topology.Keys(f.sources)...)}
 	if err := j.learn(ctx, s, nil); err != nil {
 		return err
 	}
-	plan, err := f.plan(j)
+	plan, err := f.plan(ctx, j)
 	if _, lacking := plan.WithoutNewEgress(); err != nil || len(lacking)+len(plan.Warnings) == 0 {
 		return err
 	}

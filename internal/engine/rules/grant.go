@@ -80,7 +80,7 @@ func (g *granting) run(ctx context.Context) (wiring.Plan, error) {
 	}
 	g.before = g.before.With(wiring.RuleIDs(slices.DeleteFunc(slices.Clone(g.Rules), func(r topology.Rule) bool { return !g.Claim.Holds(r) }))...)
 	for {
-		plan, err := g.decide(g.job)
+		plan, err := g.decide(ctx, g.job)
 		if err == nil {
 			err = g.checkQuota(g.job, plan)
 		}
@@ -177,7 +177,7 @@ func (g *granting) authorize(ctx context.Context, batch wiring.Batch) (err error
 	var peers topology.IDs
 	for i, rule := range batch.Rules {
 		batch.Rules[i].Description = g.description
-		named, peers = named.With(rule.PeerID), peers.With(wiring.ShapeOf(rule).Peer())
+		named, peers = named.With(rule.PeerID), peers.With(rule.Peer())
 	}
 	waitErr := awsapi.AwaitUpTo(ctx, math.MaxInt64, func() (bool, error) {
 		var made []topology.Rule
@@ -254,13 +254,13 @@ func (g *granting) findMade(ctx context.Context) ([]wiring.Release, error) {
 		if err != nil {
 			return false, fmt.Errorf("looking for our rules: %w", err)
 		}
-		shown := map[wiring.Shape]bool{}
+		shown := map[topology.Permission]bool{}
 		for _, rule := range rules {
-			if shown[wiring.ShapeOf(rule)] = true; g.Claim.Holds(rule) {
+			if shown[rule.Permission] = true; g.Claim.Holds(rule) {
 				found = append(found, wiring.Release{Rule: rule, Claims: []wiring.Claim{g.Claim}})
 			}
 		}
-		return !slices.ContainsFunc(slices.Concat(g.made, g.unsure), func(r topology.Rule) bool { return !shown[wiring.ShapeOf(r)] }), nil
+		return !slices.ContainsFunc(slices.Concat(g.made, g.unsure), func(r topology.Rule) bool { return !shown[r.Permission] }), nil
 	})
 	return found, err
 }

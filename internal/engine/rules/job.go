@@ -19,7 +19,7 @@ type front interface {
 	// read reads all that decide needs, and hands the job its share through job.learn.
 	read(ctx context.Context, j *job) error
 	// decide makes every check that must precede the first write. It makes no call.
-	decide(j *job) (wiring.Plan, error)
+	decide(ctx context.Context, j *job) (wiring.Plan, error)
 	// checkQuota may refuse a plan before EC2 does.
 	checkQuota(j *job, plan wiring.Plan) error
 }
@@ -92,7 +92,7 @@ func (j *job) start(ctx context.Context) (wiring.Plan, error) {
 	if err := j.read(ctx, j); err != nil {
 		return wiring.Plan{}, err
 	}
-	return j.decide(j)
+	return j.decide(ctx, j)
 }
 
 // learn takes over a front's scene with the rules that it has read, and reads the rest of the scene's rules and our own.
@@ -130,7 +130,7 @@ func (j *job) replan(ctx context.Context, plan wiring.Plan) (wiring.Plan, error)
 	if err := j.readRules(ctx, ids); err != nil {
 		return wiring.Plan{}, err
 	}
-	return j.decide(j)
+	return j.decide(ctx, j)
 }
 
 // readWithClaims returns the groups' rules, those that the claimant held, and all that have one of its keys.

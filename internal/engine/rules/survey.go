@@ -5,8 +5,8 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
@@ -21,12 +21,12 @@ func (e unseenError) Unwrap() error {
 type needing func(*topology.Survey, topology.Gap) bool
 
 // surveyFlows reads everything, and waits for places that the same apply may be creating.
-func surveyFlows(ctx context.Context, j *job, flows []reach.Flow, needs needing) (survey *topology.Survey, err error) {
+func surveyFlows(ctx context.Context, j *job, flows []traffic.Flow, needs needing) (survey *topology.Survey, err error) {
 	err = awsapi.AwaitUpTo(ctx, j.patience(), func() (done bool, err error) {
-		if survey, err = inspect.Survey(ctx, j.op, j.Target, reach.NamedIDs(flows)); err == nil {
+		if survey, err = inspect.Survey(ctx, j.op, j.Target, traffic.NamedIDs(flows)); err == nil {
 			err = checkGaps(survey, needs)
 		}
-		return err != nil || j.patience() == 0 || len(reach.New(survey).Absent(flows)) == 0, err
+		return err != nil || j.patience() == 0 || len(traffic.New(ctx, survey).Absent(flows)) == 0, err
 	})
 	return survey, err
 }

@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -22,24 +23,24 @@ type box struct {
 	groups topology.IDs
 }
 
-var layerNames = map[Layer]string{GroupLayer: "security group", ACLLayer: "network ACL", RouteLayer: "route"}
+var layerNames = map[reach.Layer]string{reach.GroupLayer: "security group", reach.ACLLayer: "network ACL", reach.RouteLayer: "route"}
 
-// Words names the layer in a sentence.
-func (l Layer) Words() string {
+// LayerName names the layer in a sentence.
+func LayerName(l reach.Layer) string {
 	return layerNames[l]
 }
 
 func (p Path) look() (fate, colour string) {
 	var layers []string
 	for _, layer := range p.BlockedBy() {
-		layers = append(layers, layer.Words())
+		layers = append(layers, LayerName(layer))
 	}
 	switch fate = strings.TrimSuffix("blocked by "+strings.Join(layers, " and "), " by "); {
-	case p.Verdict == Unknown:
+	case p.Verdict == reach.Unknown:
 		return "unknown", "orange"
-	case p.Verdict == Allowed && p.ExpectBlocked:
+	case p.Verdict == reach.Allowed && p.ExpectBlocked:
 		return "open, but should be blocked", "red"
-	case p.Verdict == Allowed:
+	case p.Verdict == reach.Allowed:
 		return "", ""
 	case p.ExpectBlocked:
 		return fate + ", as expected", "green"
@@ -53,7 +54,7 @@ func (p Path) look() (fate, colour string) {
 // the rest, so a built-in one is drawn only where it fails.
 func (p Path) drawnTo() []*End {
 	switch {
-	case p.Purpose == Pod && p.Verdict != Allowed:
+	case p.Purpose == Pod && p.Verdict != reach.Allowed:
 		return []*End{p.To}
 	case p.Purpose == DNS || p.Purpose == Pod:
 		return p.Unreached

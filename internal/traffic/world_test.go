@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"fmt"
@@ -57,14 +57,11 @@ func (w *randomWorld) cidr(ipv6 bool) netip.Prefix {
 }
 
 func (w *randomWorld) rule(group string, n int) topology.Rule {
-	rule := topology.Rule{
-		ID: fmt.Sprint("sgr-", group, "-", n), GroupID: group, Direction: pick(w.Rand, topology.Ingress, topology.Egress),
-		Protocol: pick(w.Rand, "-1", "-1", "-1", "tcp", "6", "udp", "17", "icmp", "50"), FromPort: -1, ToPort: -1,
-	}
-	if rule.Protocol != "-1" && rule.Protocol != "50" {
+	rule := topology.Rule{ID: fmt.Sprint("sgr-", group, "-", n), Permission: topology.Permission{GroupID: group, Direction: pick(w.Rand, topology.Ingress, topology.Egress), Ports: topology.PortsOf(pick(w.Rand, "-1", "-1", "-1", "tcp", "6", "udp", "17", "icmp", "50"), -1, -1)}}
+	if rule.Ports.Protocol != "-1" && rule.Ports.Protocol != "50" {
 		edges := portEdges
 		x, y := pick(w.Rand, edges...), pick(w.Rand, edges...)
-		rule.FromPort, rule.ToPort = min(x, y), max(x, y)
+		rule.Ports.From, rule.Ports.To = min(x, y), max(x, y)
 	}
 	switch w.IntN(5) {
 	case 0:
@@ -172,7 +169,7 @@ func (w *randomWorld) addACLsAndRoutes() {
 		for n := range w.IntN(5) {
 			like := w.rule("", 0)
 			acl.Entries = append(acl.Entries, topology.ACLEntry{
-				Number: int32(n + 1), Direction: like.Direction, Allow: w.IntN(2) == 0, Ports: like.Ports(), CIDR: w.cidr(w.IntN(2) == 0),
+				Number: int32(n + 1), Direction: like.Direction, Allow: w.IntN(2) == 0, Ports: like.Ports, CIDR: w.cidr(w.IntN(2) == 0),
 			})
 		}
 		for _, direction := range []topology.Direction{topology.Ingress, topology.Egress} {

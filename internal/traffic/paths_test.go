@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"fmt"
@@ -7,29 +7,33 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
 // plainSurvey is a cluster in two subnets whose groups let everything out, and in only the primary, from itself.
 func plainSurvey(groups ...string) *topology.Survey {
 	s := &topology.Survey{
-		Cluster: topology.Cluster{Name: "demo", PrimaryID: "sg-p", PrivateAccess: true, SubnetIDs: topology.IDs{"subnet-0", "subnet-1"}},
-		Groups:  topology.Groups{}, Rules: map[string][]topology.Rule{},
-		Subnets: map[string]topology.Subnet{
-			"subnet-0": {CIDRs: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")}},
-			"subnet-1": {CIDRs: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")}},
+		Facts: topology.Facts{
+			Cluster: topology.Cluster{Name: "demo", PrimaryID: "sg-p", PrivateAccess: true, SubnetIDs: topology.IDs{"subnet-0", "subnet-1"}},
+			Groups:  topology.Groups{},
+			Rules:   map[string][]topology.Rule{},
+			Subnets: map[string]topology.Subnet{
+				"subnet-0": {CIDRs: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")}},
+				"subnet-1": {CIDRs: []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")}},
+			},
 		},
 	}
 	for _, id := range append(groups, "sg-p") {
 		s.Groups[id] = topology.Group{ID: id}
-		s.Rules[id] = []topology.Rule{{ID: "sgr-out", Direction: topology.Egress, Protocol: "-1", CIDR: netip.MustParsePrefix("0.0.0.0/0")}}
+		s.Rules[id] = []topology.Rule{{ID: "sgr-out", Permission: topology.Permission{Direction: topology.Egress, CIDR: netip.MustParsePrefix("0.0.0.0/0"), Ports: topology.AllTraffic}}}
 	}
-	admit(s, "sg-p", topology.Rule{PeerID: "sg-p"})
+	admit(s, "sg-p", topology.Rule{Permission: topology.Permission{PeerID: "sg-p"}})
 	return s
 }
 
 func admit(s *topology.Survey, group string, rule topology.Rule) {
-	rule.ID, rule.Direction, rule.Protocol = "sgr-in", topology.Ingress, "-1"
+	rule.ID, rule.Direction, rule.Ports = "sgr-in", topology.Ingress, topology.AllTraffic
 	s.Rules[group] = append(s.Rules[group], rule)
 }
 
@@ -59,7 +63,7 @@ func TestWorkFollowsGroupSetsAndSubnetsNotNodesOrPools(t *testing.T) {
 		for i := range pools {
 			addPool(s, fmt.Sprint(i), nodes, fmt.Sprint("sg-", i%2))
 		}
-		network := New(s)
+		network := New(t.Context(), s)
 		return len(pathFor(t, network.Check(Options{}), DNS).To.sites), len(network.filters)
 	}
 	fewSites, fewFilters := work(2, 2)
@@ -73,20 +77,20 @@ func TestACIDROverPartOfASubnet(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {
 		cidrs   []string
-		verdict Verdict
+		verdict reach.Verdict
 		reason  string
 	}{
-		{[]string{"10.0.0.0/17", "10.0.128.0/17", "10.1.0.0/16"}, Allowed, "allowed by sgr-in, sgr-out"},
-		{[]string{"10.0.0.0/17", "10.1.0.0/16"}, Unknown, "the next interface may get one that is left out"},
-		{[]string{"10.0.128.0/17", "10.1.0.0/16"}, Blocked, "an address in use is left out"},
-		{[]string{"10.0.0.0/16"}, Blocked, "no ingress rule on sg-p allows TCP 443 from sg-n"},
+		{[]string{"10.0.0.0/17", "10.0.128.0/17", "10.1.0.0/16"}, reach.Allowed, "allowed by sgr-in, sgr-out"},
+		{[]string{"10.0.0.0/17", "10.1.0.0/16"}, reach.Unknown, "the next interface may get one that is left out"},
+		{[]string{"10.0.128.0/17", "10.1.0.0/16"}, reach.Blocked, "an address in use is left out"},
+		{[]string{"10.0.0.0/16"}, reach.Blocked, "no ingress rule on sg-p allows TCP 443 from sg-n"},
 	} {
 		s := plainSurvey("sg-n")
 		addPool(s, "web", 1, "sg-n")
 		for _, cidr := range test.cidrs {
-			admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix(cidr)})
+			admit(s, "sg-p", topology.Rule{Permission: topology.Permission{CIDR: netip.MustParsePrefix(cidr)}})
 		}
-		if path := pathFor(t, Check(s, Options{}), API); path.Verdict != test.verdict || !strings.Contains(path.Reason(), test.reason) {
+		if path := pathFor(t, New(t.Context(), s).Check(Options{}), API); path.Verdict != test.verdict || !strings.Contains(path.Reason(), test.reason) {
 			t.Errorf("%v: %s (%s), want %s (%s)", test.cidrs, path.Verdict, path.Reason(), test.verdict, test.reason)
 		}
 	}
@@ -96,10 +100,10 @@ func TestAnUnreadablePrefixListLeavesThePathUnknownButStillOpenable(t *testing.T
 	t.Parallel()
 	s := plainSurvey("sg-n")
 	addPool(s, "web", 1, "sg-n")
-	admit(s, "sg-p", topology.Rule{PrefixListID: "pl-theirs"})
-	path := pathFor(t, Check(s, Options{}), API)
-	want := []MissingRule{{GroupID: "sg-p", Direction: topology.Ingress, Ports: topology.HTTPS, PeerID: "sg-n"}}
-	if path.Verdict != Unknown || !strings.Contains(path.Reason(), "cannot read pl-theirs") || !slices.Equal(path.Missing, want) {
+	admit(s, "sg-p", topology.Rule{Permission: topology.Permission{PrefixListID: "pl-theirs"}})
+	path := pathFor(t, New(t.Context(), s).Check(Options{}), API)
+	want := []MissingRule{{Permission: topology.Permission{GroupID: "sg-p", Direction: topology.Ingress, Ports: topology.HTTPS, PeerID: "sg-n"}}}
+	if path.Verdict != reach.Unknown || !strings.Contains(path.Reason(), "cannot read pl-theirs") || !slices.Equal(path.Missing, want) {
 		t.Errorf("%s (%s), missing %v", path.Verdict, path.Reason(), path.Missing)
 	}
 }
@@ -109,7 +113,7 @@ func TestMissingRulesAvoidGroupsThatServeOtherThings(t *testing.T) {
 	s := plainSurvey("sg-a", "sg-b", "sg-n")
 	s.Groups["sg-a"], s.Groups["sg-b"] = topology.Group{Name: "FMManagedSecurityGroup1"}, topology.Group{Name: "default"}
 	addPool(s, "web", 1, "sg-a", "sg-b", "sg-deleted", "sg-n")
-	if got := pathFor(t, Check(s, Options{}), DNS).Missing; len(got) != 1 || got[0].GroupID != "sg-n" || got[0].PeerID != "sg-n" {
+	if got := pathFor(t, New(t.Context(), s).Check(Options{}), DNS).Missing; len(got) != 1 || got[0].GroupID != "sg-n" || got[0].PeerID != "sg-n" {
 		t.Errorf("missing %v, want one rule on sg-n from itself", got)
 	}
 }
@@ -119,11 +123,11 @@ func TestAPoolWhoseLaunchIsNotKnownIsNeverOK(t *testing.T) {
 	s := plainSurvey()
 	addPool(s, "web", 1, "sg-p")
 	s.Pools = append(s.Pools, topology.Pool{Kind: topology.AutoMode, Name: "idle"})
-	if !Check(s, Options{}).OK() {
+	if !New(t.Context(), s).Check(Options{}).OK() {
 		t.Error("an idle Auto Mode pool, which never has a template, spoils the report")
 	}
 	s.Pools = append(s.Pools, topology.Pool{Kind: topology.SelfManaged, Name: "broken"})
-	if Check(s, Options{}).OK() {
+	if New(t.Context(), s).Check(Options{}).OK() {
 		t.Error("a pool without a readable template passes")
 	}
 }
@@ -134,13 +138,13 @@ func TestCandidatesMustServeDNSToPoolsButNotToEachOther(t *testing.T) {
 	addPool(s, "web", 1, "sg-p")
 	for _, id := range []string{"sg-a", "sg-b"} {
 		s.Pools = append(s.Pools, topology.Pool{Kind: topology.Candidate, Name: id, Launches: []topology.IDs{{id}}})
-		admit(s, id, topology.Rule{PeerID: id})
-		admit(s, "sg-p", topology.Rule{PeerID: id})
+		admit(s, id, topology.Rule{Permission: topology.Permission{PeerID: id}})
+		admit(s, "sg-p", topology.Rule{Permission: topology.Permission{PeerID: id}})
 	}
-	admit(s, "sg-a", topology.Rule{PeerID: "sg-p"})
+	admit(s, "sg-a", topology.Rule{Permission: topology.Permission{PeerID: "sg-p"}})
 	unreached := map[string]string{}
-	for _, path := range Check(s, Options{}).Paths {
-		if path.Purpose == DNS && path.Verdict != Allowed {
+	for _, path := range New(t.Context(), s).Check(Options{}).Paths {
+		if path.Purpose == DNS && path.Verdict != reach.Allowed {
 			unreached[path.From.Name] = Names(path.Unreached).String()
 		}
 	}

@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"fmt"
@@ -14,8 +14,8 @@ func TestDiagramColoursExactlyTheEdgesThatFail(t *testing.T) {
 	s := plainSurvey("sg-n")
 	addPool(s, "good", 1, "sg-p")
 	addPool(s, "odd", 2, "sg-n")
-	admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix("10.0.0.0/17")})
-	admit(s, "sg-p", topology.Rule{CIDR: netip.MustParsePrefix("10.1.0.0/17")})
+	admit(s, "sg-p", topology.Rule{Permission: topology.Permission{CIDR: netip.MustParsePrefix("10.0.0.0/17")}})
+	admit(s, "sg-p", topology.Rule{Permission: topology.Permission{CIDR: netip.MustParsePrefix("10.1.0.0/17")}})
 	want := `flowchart LR
   n0["<b>managed/good</b><br/>sg-p"]
   n1["<b>control_plane</b><br/>sg-p"]
@@ -44,7 +44,7 @@ func TestDiagramColoursExactlyTheEdgesThatFail(t *testing.T) {
   n2 -.->|"TCP 80, TCP 443, TCP 1025-65535, TCP 10250 blocked by security group"| n5
   linkStyle 12 stroke:grey,color:grey,stroke-width:2px
 `
-	if got := Check(s, Options{}).Diagram(); got != want {
+	if got := New(t.Context(), s).Check(Options{}).Diagram(); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }
@@ -55,7 +55,7 @@ func TestDiagramKeepsNamesAsText(t *testing.T) {
 	s.Groups["sg-p"] = topology.Group{Name: "<i>*é*</i> #1;&"}
 	addPool(s, "a\"]\n[`b`|{c}%%", 1, "sg-p")
 	want := `  n0["<b>managed/a#34;#93; #91;#96;b#96;#124;#123;c#125;#37;#37;</b><br/>sg-p (#60;i#62;#42;é#42;#60;/i#62; #35;1#59;#38;)"]` + "\n"
-	if got := Check(s, Options{}).Diagram(); !strings.Contains(got, want) {
+	if got := New(t.Context(), s).Check(Options{}).Diagram(); !strings.Contains(got, want) {
 		t.Errorf("got:\n%s\nwant the line:\n%s", got, want)
 	}
 }
@@ -66,7 +66,7 @@ func TestDiagramDrawsAlikePoolsAsOneBox(t *testing.T) {
 	for i := range 50 {
 		addPool(s, fmt.Sprint(i), 1, "sg-p")
 	}
-	if got := Check(s, Options{}).Diagram(); strings.Count(got, "-->") != 4 || !strings.Contains(got, "and 45 more") {
+	if got := New(t.Context(), s).Check(Options{}).Diagram(); strings.Count(got, "-->") != 4 || !strings.Contains(got, "and 45 more") {
 		t.Errorf("got:\n%s", got)
 	}
 }

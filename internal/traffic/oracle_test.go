@@ -1,11 +1,13 @@
-package reach
+package traffic
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"slices"
 	"testing"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -25,7 +27,7 @@ func onPort(protocol string, from, to int32, want string, port int32) bool {
 func (w *randomWorld) groupsPass(own, peer host, address netip.Addr, direction topology.Direction, p packet) bool {
 	for _, group := range own.groups {
 		for _, r := range w.survey.Rules[group] {
-			if r.Direction == direction && onPort(r.Protocol, r.FromPort, r.ToPort, p.protocol, p.port) && (r.CIDR.Contains(address) || slices.Contains(peer.groups, r.PeerID) ||
+			if r.Direction == direction && onPort(r.Ports.Protocol, r.Ports.From, r.Ports.To, p.protocol, p.port) && (r.CIDR.Contains(address) || slices.Contains(peer.groups, r.PeerID) ||
 				slices.ContainsFunc(w.survey.PrefixLists[r.PrefixListID].Entries, func(p netip.Prefix) bool { return p.Contains(address) })) {
 				return true
 			}
@@ -124,18 +126,18 @@ func (w *randomWorld) ends(path Path) (from, to []host) {
 
 // oracle sends every packet. A host that exists and is shut out blocks the path. So does one that may come, if no address
 // would get it through.
-func (w *randomWorld) oracle(path Path) Verdict {
-	verdict := Allowed
+func (w *randomWorld) oracle(path Path) reach.Verdict {
+	verdict := reach.Allowed
 	sources, targets := w.ends(path)
 	for _, from := range sources {
 		for _, to := range targets {
 			for _, port := range samples(path.Ports.From, path.Ports.To) {
 				switch delivered, sent := w.count(from, to, from.v6 != nil && to.v6 != nil, path.Ports.Protocol, port, false); {
 				// Checks that each pass some future addresses may together pass none. That is reported as unknown.
-				case delivered == 0 && (sent == 1 || path.Verdict != Unknown || len(path.Causes) == 1):
-					return Blocked
+				case delivered == 0 && (sent == 1 || path.Verdict != reach.Unknown || len(path.Causes) == 1):
+					return reach.Blocked
 				case delivered < sent:
-					verdict = Unknown
+					verdict = reach.Unknown
 				}
 			}
 		}
@@ -173,7 +175,7 @@ var oracleFlows = []Flow{
 
 // judged returns the paths whose ends the oracle knows host by host.
 func (w *randomWorld) judged() []Path {
-	paths := Check(&w.survey, Options{WebhookPorts: []int32{5432}, Flows: oracleFlows}).Paths
+	paths := New(context.Background(), &w.survey).Check(Options{WebhookPorts: []int32{5432}, Flows: oracleFlows}).Paths
 	return slices.DeleteFunc(paths, func(p Path) bool { return p.Purpose == AWSService })
 }
 
@@ -198,20 +200,20 @@ func TestVerdictsAgreeWithSendingEveryPacket(t *testing.T) {
 
 func TestAFlowCountsAsBlockedOnlyIfNoPacketGetsThrough(t *testing.T) {
 	t.Parallel()
-	seen := map[Verdict]int{}
+	seen := map[reach.Verdict]int{}
 	for seed := range uint64(250) {
 		w := newRandomWorld(seed)
-		network := New(&w.survey)
+		network := New(t.Context(), &w.survey)
 		for _, flow := range oracleFlows {
 			flow.ExpectBlocked = true
 			for _, path := range network.Paths(flow) {
-				if seen[path.Verdict]++; path.Holds() == w.anyDelivered(path) || path.Verdict == Unknown {
+				if seen[path.Verdict]++; path.Holds() == w.anyDelivered(path) || path.Verdict == reach.Unknown {
 					t.Fatalf("seed %d: %s is %s (%s)", seed, flow.Name, path.Verdict, path.Reason())
 				}
 			}
 		}
 	}
-	if seen[Allowed] < 100 || seen[Blocked] < 100 {
+	if seen[reach.Allowed] < 100 || seen[reach.Blocked] < 100 {
 		t.Errorf("the worlds are one-sided: %v", seen)
 	}
 }
@@ -220,7 +222,7 @@ func TestMissingRulesTakeThePathThroughTheGroups(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(12) {
 		for i, path := range newRandomWorld(seed).judged() {
-			if (path.VerdictOf(GroupLayer) == Allowed) != (len(path.Missing) == 0) {
+			if (path.VerdictOf(reach.GroupLayer) == reach.Allowed) != (len(path.Missing) == 0) {
 				t.Fatalf("seed %d: a path that is %s misses %v", seed, path.Reason(), path.Missing)
 			}
 			if len(path.Missing) == 0 {
@@ -233,7 +235,7 @@ func TestMissingRulesTakeThePathThroughTheGroups(t *testing.T) {
 			for _, m := range path.Missing {
 				w.survey.Rules[m.GroupID] = append(w.survey.Rules[m.GroupID], m.Rule())
 			}
-			if after := w.judged()[i]; after.Verdict != Allowed || w.oracle(after) != Allowed {
+			if after := w.judged()[i]; after.Verdict != reach.Allowed || w.oracle(after) != reach.Allowed {
 				t.Fatalf("seed %d: with %v the path is %s (%s), and %s by the oracle", seed, path.Missing, after.Verdict, after.Reason(), w.oracle(after))
 			}
 		}

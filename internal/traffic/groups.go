@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -37,7 +38,7 @@ func (n *Network) filter(groups topology.IDs, direction topology.Direction, port
 			f.unreadable = f.unreadable.With(id)
 		}
 		for _, rule := range rules {
-			if rule.Direction != direction || !clausePorts(rule.Ports()).Overlaps(ports) {
+			if rule.Direction != direction || !clausePorts(rule.Ports).Overlaps(ports) {
 				continue
 			}
 			if _, listed := n.survey.PrefixLists[rule.PrefixListID]; rule.PrefixListID != "" && !listed {
@@ -57,7 +58,7 @@ func (n *Network) filter(groups topology.IDs, direction topology.Direction, port
 func (n *Network) clauses(f *filter, peer *site, family family) []clause {
 	clauses := make([]clause, len(f.rules))
 	for i, rule := range f.rules {
-		c := clause{id: rule.ID, allow: true, ports: clausePorts(rule.Ports())}
+		c := clause{id: rule.ID, allow: true, ports: clausePorts(rule.Ports)}
 		switch list := n.survey.PrefixLists[rule.PrefixListID]; {
 		case rule.PeerID != "":
 			c.everyone = peer.groups.Has(rule.PeerID)
@@ -108,7 +109,7 @@ func (t *trial) judgeGroups(owners, peers []*site, direction topology.Direction)
 func (t *trial) passes(own, peer *site, f family, filter *filter, direction topology.Direction) bool {
 	pieces := sift(t.clauses(filter, peer, f), peer.spaces[f], t.ports)
 	shut, verdict, doubt := worst(peer, f, pieces)
-	if verdict == Allowed {
+	if verdict == reach.Allowed {
 		for _, p := range pieces {
 			t.allowBy(p.allowedBy)
 		}
@@ -116,7 +117,7 @@ func (t *trial) passes(own, peer *site, f family, filter *filter, direction topo
 	}
 	for _, groups := range []topology.IDs{own.groups, peer.groups} {
 		if len(groups) > 0 && len(groups.Where(t.survey.Deleted)) == len(groups) && !t.namedByRule(groups) {
-			t.refuse(Cause{Layer: GroupLayer, Verdict: Unknown, Key: groups.String(), Text: fmt.Sprintf("this account has no group %s", groups)})
+			t.refuse(Cause{Layer: reach.GroupLayer, Verdict: reach.Unknown, Key: groups.String(), Text: fmt.Sprintf("this account has no group %s", groups)})
 			return false
 		}
 	}
@@ -126,12 +127,12 @@ func (t *trial) passes(own, peer *site, f family, filter *filter, direction topo
 	}
 	missing := t.missingRules(ownEnd, own, peerEnd, peer, f, direction)
 	t.Missing = lists.AppendNew(t.Missing, missing...)
-	cause := Cause{Layer: GroupLayer, Verdict: verdict, Key: fmt.Sprintf("%s/%s/%s", own.groups, direction, peerEnd.Name)}
+	cause := Cause{Layer: reach.GroupLayer, Verdict: verdict, Key: fmt.Sprintf("%s/%s/%s", own.groups, direction, peerEnd.Name)}
 	if len(missing) > 0 {
 		cause.Key = fmt.Sprintf("%s/%s/%s", missing[0].GroupID, direction, cmp.Or(missing[0].PeerID, peerEnd.Name))
 	}
 	if len(filter.unreadable) > 0 {
-		cause.Verdict = Unknown
+		cause.Verdict = reach.Unknown
 	}
 	if slices.ContainsFunc(t.Causes, func(c Cause) bool { return c.Key == cause.Key && c.Verdict >= cause.Verdict }) {
 		return false
@@ -149,7 +150,7 @@ func (t *trial) passes(own, peer *site, f family, filter *filter, direction topo
 	if peer.workload == topology.OwnGroupPods {
 		whom += " of the " + string(peer.workload)
 	}
-	switch traffic := describe(shut.ports, f) + " " + toward(direction) + " " + whom; {
+	switch traffic := describe(shut.ports, f) + " " + direction.Preposition() + " " + whom; {
 	case len(filter.unreadable) > 0:
 		cause.Text = fmt.Sprintf("cannot read %s, which may allow %s of %s", filter.unreadable, direction, traffic)
 	case doubt == "":

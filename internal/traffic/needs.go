@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"

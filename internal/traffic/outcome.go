@@ -1,47 +1,20 @@
-package reach
+package traffic
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
-
-// Verdict is what happens to traffic. Larger is worse.
-type Verdict int
-
-// The verdicts.
-const (
-	Allowed Verdict = iota
-	Unknown
-	Blocked
-)
-
-func (v Verdict) String() string {
-	return [...]string{"allowed", "unknown", "blocked"}[v]
-}
-
-// Layer is a kind of thing that can stop traffic.
-type Layer string
-
-// The layers.
-const (
-	GroupLayer Layer = "security_group"
-	ACLLayer   Layer = "network_acl"
-	RouteLayer Layer = "route"
-)
-
-// Layers lists them in the order in which they are reported.
-var Layers = []Layer{GroupLayer, ACLLayer, RouteLayer}
 
 // Cause is one reason why traffic is not allowed.
 type Cause struct {
 	// Layer is empty when the path could not be judged at all.
-	Layer   Layer
-	Verdict Verdict
+	Layer   reach.Layer
+	Verdict reach.Verdict
 	// Key is the same wherever one change would remove the cause, whatever the pool or port.
 	Key string
 	// Text is a clause. Cure is a sentence, and is empty where a MissingRule is the cure.
@@ -50,53 +23,18 @@ type Cause struct {
 	fault bool
 }
 
-// MissingRule is a rule that would open one direction of a path. One of PeerID, PrefixListID and CIDR is set.
+// MissingRule is a rule that would open one direction of a path.
 type MissingRule struct {
-	GroupID              string
-	Direction            topology.Direction
-	Ports                topology.Ports
-	PeerID, PrefixListID string
-	CIDR                 netip.Prefix
+	topology.Permission
 	// Objection says why a group in the rule ought not to be used, when there is no other.
 	Objection string
 	// Beyond says what the rule opens besides the path.
 	Beyond string
 }
 
-// Peer returns the group, prefix list or CIDR that the rule names.
-func (m MissingRule) Peer() string {
-	if m.CIDR.IsValid() {
-		return m.CIDR.String()
-	}
-	return m.PeerID + m.PrefixListID
-}
-
-func (m MissingRule) String() string {
-	return fmt.Sprintf("%s on %s for %s %s %s", m.Direction, m.GroupID, m.Ports, toward(m.Direction), m.Peer())
-}
-
-// Rule returns the rule as EC2 would have it, but for its ID.
-func (m MissingRule) Rule() topology.Rule {
-	rule := topology.Rule{
-		GroupID: m.GroupID, Direction: m.Direction, Protocol: m.Ports.Protocol, FromPort: m.Ports.From, ToPort: m.Ports.To,
-		PeerID: m.PeerID, PrefixListID: m.PrefixListID, CIDR: m.CIDR,
-	}
-	if m.Ports == topology.AllTraffic {
-		rule.FromPort, rule.ToPort = -1, -1
-	}
-	return rule
-}
-
-func toward(direction topology.Direction) string {
-	if direction == topology.Ingress {
-		return "from"
-	}
-	return "to"
-}
-
 // Outcome is the judgement of traffic between two ends.
 type Outcome struct {
-	Verdict Verdict
+	Verdict reach.Verdict
 	// RuleIDs are the security group rules that let traffic through.
 	RuleIDs topology.IDs
 	// Causes say, worst first, why it is not allowed.
@@ -108,8 +46,8 @@ type Outcome struct {
 }
 
 // VerdictOf returns what one layer does to the traffic.
-func (o Outcome) VerdictOf(layer Layer) Verdict {
-	verdict := Allowed
+func (o Outcome) VerdictOf(layer reach.Layer) reach.Verdict {
+	verdict := reach.Allowed
 	for _, cause := range o.Causes {
 		if cause.Layer == layer || cause.Layer == "" {
 			verdict = max(verdict, cause.Verdict)
@@ -119,15 +57,15 @@ func (o Outcome) VerdictOf(layer Layer) Verdict {
 }
 
 // BlockedBy returns the layers that stop the traffic.
-func (o Outcome) BlockedBy() []Layer {
-	return slices.DeleteFunc(slices.Clone(Layers), func(layer Layer) bool { return o.VerdictOf(layer) != Blocked })
+func (o Outcome) BlockedBy() []reach.Layer {
+	return slices.DeleteFunc(slices.Clone(reach.Layers), func(layer reach.Layer) bool { return o.VerdictOf(layer) != reach.Blocked })
 }
 
 // Why gives the first few reasons why the traffic is not allowed, and at least one for each layer.
 func (o Outcome) Why() string {
 	const shown = 3
 	var texts []string
-	told := map[Layer]bool{}
+	told := map[reach.Layer]bool{}
 	for i, cause := range o.Causes {
 		if i < shown || !told[cause.Layer] {
 			texts, told[cause.Layer] = append(texts, cause.Text), true
@@ -170,5 +108,5 @@ func (o *Outcome) note(text string) {
 
 // unjudged is the outcome of a path that no layer was asked about.
 func unjudged(text string) Outcome {
-	return Outcome{Verdict: Unknown, Causes: []Cause{{Verdict: Unknown, Key: text, Text: text}}}
+	return Outcome{Verdict: reach.Unknown, Causes: []Cause{{Verdict: reach.Unknown, Key: text, Text: text}}}
 }

@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"net/netip"
@@ -7,6 +7,7 @@ import (
 	"go4.org/netipx"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -127,33 +128,33 @@ func clausePorts(ports topology.Ports) topology.Ports {
 }
 
 // share judges a peer of which only the open addresses get through. doubt completes a sentence about a partial pass.
-func share(peer *site, f family, p piece) (verdict Verdict, doubt string) {
+func share(peer *site, f family, p piece) (verdict reach.Verdict, doubt string) {
 	// Rules for a few partners' addresses are no way to the internet, and a few denied ranges are no wall.
 	const most, few = 0.5, 1.0 / (1 << 14)
 	all := peer.spaces[f]
 	switch {
 	case p.whole:
-		return Allowed, ""
+		return reach.Allowed, ""
 	case isEmpty(p.open):
-		return Blocked, ""
+		return reach.Blocked, ""
 	case all.extent == vague && size(p.open) >= most*size(all.set):
-		return Allowed, ""
+		return reach.Allowed, ""
 	case all.extent == vague && size(p.open) > few*size(all.set):
-		return Unknown, "that is only part of the internet"
+		return reach.Unknown, "that is only part of the internet"
 	case all.extent == vague:
-		return Blocked, "that leaves out nearly all of the internet"
+		return reach.Blocked, "that leaves out nearly all of the internet"
 	case all.extent == unlocated:
-		return Unknown, "the subnets at that end are not known"
+		return reach.Unknown, "the subnets at that end are not known"
 	case all.extent == exact:
-		return Blocked, subtract(all.set, p.open).Prefixes()[0].String() + " is left out"
+		return reach.Blocked, subtract(all.set, p.open).Prefixes()[0].String() + " is left out"
 	case peer.uses(f, func(used netip.Prefix) bool { return all.overlaps(used) && !p.open.ContainsPrefix(used) }):
-		return Blocked, "an address in use is left out"
+		return reach.Blocked, "an address in use is left out"
 	}
-	return Unknown, "the next interface may get one that is left out"
+	return reach.Unknown, "the next interface may get one that is left out"
 }
 
 // worst returns the piece with the worst verdict, widened over the ports after it that fare the same.
-func worst(peer *site, f family, pieces []piece) (found piece, verdict Verdict, doubt string) {
+func worst(peer *site, f family, pieces []piece) (found piece, verdict reach.Verdict, doubt string) {
 	for _, p := range pieces {
 		v, d := share(peer, f, p)
 		switch {

@@ -1,9 +1,10 @@
-package reach
+package traffic
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -11,7 +12,7 @@ import (
 func (t *trial) judgeEnds() {
 	if e := t.to.Endpoint; e != nil && e.IsInterface() && len(e.SubnetIDs)+len(e.InterfaceIDs) == 0 {
 		t.refuse(Cause{
-			Layer: RouteLayer, Verdict: Blocked, Key: e.ID, Text: "endpoint " + e.ID + " is in no subnet, so it has no address",
+			Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: e.ID, Text: "endpoint " + e.ID + " is in no subnet, so it has no address",
 			Cure: "Give " + e.ID + " subnets (subnet_ids in aws_vpc_endpoint).",
 		})
 	}
@@ -40,7 +41,7 @@ func (t *trial) judgeOtherVPC(near, far *End) {
 			t.note(fmt.Sprintf("%s is in %s, and the way there was not judged", group.ID, group.VPCID))
 		} else {
 			t.refuse(Cause{
-				Layer: RouteLayer, Verdict: Blocked, Key: table.ID + "/" + group.VPCID,
+				Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: table.ID + "/" + group.VPCID,
 				Text: fmt.Sprintf("%s is in %s, and route table %s of %s leads to no other VPC", group.ID, group.VPCID, table.ID, s.subnetID),
 				Cure: fmt.Sprintf("Add to %s a route to %s, by a peering connection or a transit gateway.", table.ID, group.VPCID),
 			})

@@ -1,17 +1,21 @@
-// Package reach decides whether traffic gets through security groups, network ACLs and routes, and which rules
+// Package traffic decides whether traffic gets through security groups, network ACLs and routes, and which rules
 // would let it. Its work follows the distinct pairs of groups and subnet in a VPC, not its interfaces.
-package reach
+package traffic
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
 // Network judges traffic in one survey's VPC. It is not safe for concurrent use.
 type Network struct {
 	*atlas
+	// ctx is that of the one operation that the network serves.
+	ctx     context.Context
 	variant Variant
 	// filters holds the rules that bear on each question.
 	filters map[filterKey]*filter
@@ -29,9 +33,10 @@ type Variant struct {
 	EgressOn string
 }
 
-// New indexes a survey, which must not change afterwards.
-func New(survey *topology.Survey) *Network {
-	return (&Network{atlas: newAtlas(survey), variant: Variant{Rules: survey.Rules}}).With(Variant{})
+// New indexes a survey, which must not change afterwards. Once ctx is done every path is unknown, so check it before
+// trusting an answer.
+func New(ctx context.Context, survey *topology.Survey) *Network {
+	return (&Network{ctx: ctx, atlas: newAtlas(survey), variant: Variant{Rules: survey.Rules}}).With(Variant{})
 }
 
 // With returns the same network under a further supposition. It shares the index, so it costs little.
@@ -43,7 +48,7 @@ func (n *Network) With(v Variant) *Network {
 		v.Prefer = n.variant.Prefer
 	}
 	v.EgressOn = cmp.Or(v.EgressOn, n.variant.EgressOn)
-	return &Network{atlas: n.atlas, variant: v, filters: map[filterKey]*filter{}}
+	return &Network{ctx: n.ctx, atlas: n.atlas, variant: v, filters: map[filterKey]*filter{}}
 }
 
 // Without returns the network as it would be without some rules.
@@ -75,8 +80,8 @@ func (n *Network) judge(from, to *End, ports topology.Ports) *trial {
 	}
 	// Clients fall back from one family to the other.
 	first := try(new(ipv4))
-	if first.Verdict != Allowed && (n.survey.Cluster.IPv6 || from.Kind == InternetPlace) {
-		if second := try(new(ipv6)); second.Verdict == Allowed {
+	if first.Verdict != reach.Allowed && (n.survey.Cluster.IPv6 || from.Kind == InternetPlace) {
+		if second := try(new(ipv6)); second.Verdict == reach.Allowed {
 			return second
 		}
 	}
@@ -90,6 +95,10 @@ func (n *Network) judgeIn(only *family, from, to *End, ports topology.Ports) *tr
 }
 
 func (t *trial) run() {
+	if err := t.ctx.Err(); err != nil {
+		t.Outcome = unjudged(err.Error())
+		return
+	}
 	if why := unjudgeable(t.from, t.to); why != "" {
 		t.Outcome = unjudged(why)
 		return
@@ -137,7 +146,7 @@ func (t *trial) family(a, b *site) (f family, shared bool) {
 
 // unreached returns those of the far end's pools that the traffic does not reach.
 func (t *trial) unreached() []*End {
-	if t.Verdict == Allowed {
+	if t.Verdict == reach.Allowed {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(t.to.parts), func(pool *End) bool {

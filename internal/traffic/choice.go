@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"cmp"
@@ -154,7 +154,7 @@ func (t *trial) missingRules(ownEnd *End, own *site, peerEnd *End, peer *site, f
 	home := t.choose(ownEnd, candidates, func(id string) bool {
 		return slices.ContainsFunc(t.variant.Rules[id], func(r topology.Rule) bool { return r.Direction == direction && peer.groups.Has(r.PeerID) })
 	})
-	rule := MissingRule{GroupID: home.id, Direction: direction, Ports: t.ports, Objection: home.objection, Beyond: home.beyond()}
+	rule := MissingRule{Permission: topology.Permission{GroupID: home.id, Direction: direction, Ports: t.ports}, Objection: home.objection, Beyond: home.beyond()}
 
 	cidrs := ofFamily(peerEnd.cidrs, f)
 	switch list := t.survey.PrefixLists[peerEnd.listID]; {

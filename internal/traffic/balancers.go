@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -120,17 +121,17 @@ func (b *builtIn) fromClients(balancer, to *End, ports topology.Ports) *Path {
 		}
 	}
 	path := b.add(at(spacesOf(anywhere, unlocated)), to, ports, LoadBalancer)
-	if path.Verdict == Unknown {
+	if path.Verdict == reach.Unknown {
 		path.Outcome = Outcome{Notes: []string{"the traffic keeps its clients' addresses, so rules by address were not judged"}}
 	}
-	if path.Verdict != Blocked {
+	if path.Verdict != reach.Blocked {
 		return path
 	}
 	if len(path.Missing) == 0 {
 		path.Causes[0].Text = fmt.Sprintf("no ingress rule on %s allows %s from the clients of %s", b.survey.Groups.Labels(to.GroupIDs), ports, balancer.Name)
 		path.Causes[0].Cure = fmt.Sprintf("%s keeps its clients' addresses, so admit the clients' ranges on %s in %s.", balancer.Name, ports, b.BestGroup(to.sites[0].groups))
 	}
-	if !facesInternet && b.judge(at(b.nowhere), to, ports).Verdict != Blocked {
+	if !facesInternet && b.judge(at(b.nowhere), to, ports).Verdict != reach.Blocked {
 		path.excuse("its own addresses are admitted, which is enough for clients that come through PrivateLink")
 	}
 	return path

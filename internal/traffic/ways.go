@@ -1,9 +1,10 @@
-package reach
+package traffic
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -41,7 +42,7 @@ func (t *trial) judgeWays(from, to *site) {
 			who = "part of " + who
 		}
 		t.refuse(Cause{
-			Layer: RouteLayer, Verdict: Blocked, Key: lacking.Name + "/" + f.String(),
+			Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: lacking.Name + "/" + f.String(),
 			Text: fmt.Sprintf("%s has no %s address", who, f), Cure: "Use addresses of a family that both ends have.",
 		})
 		return
@@ -107,7 +108,7 @@ func by(t *table, route *topology.Route) string {
 }
 
 func (w *way) stop(key, text, cure string) {
-	w.refusal = &Cause{Layer: RouteLayer, Verdict: Blocked, Key: key, Text: text, Cure: cure}
+	w.refusal = &Cause{Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: key, Text: text, Cure: cure}
 }
 
 // deadEnd stops a way whose leg has no route, or one to something that is gone.
@@ -115,7 +116,7 @@ func (j journey) deadEnd(w *way, t *table, subnetID string, leg leg) bool {
 	switch route := leg.route; {
 	case route == nil && len(t.unreadable) > 0:
 		w.stop(t.ID+"/"+t.unreadable.String(), fmt.Sprintf("cannot read %s, by which route table %s may lead to %s", t.unreadable, t.ID, j.far.Name), "")
-		w.refusal.Verdict = Unknown
+		w.refusal.Verdict = reach.Unknown
 	case route == nil || route.Hop == topology.HopLocal:
 		j.noRoute(w, t, subnetID, "has no route to "+j.target(leg.space))
 	case route.Blackhole:
@@ -175,7 +176,7 @@ func (j journey) outward(subnetID string, start way) []way {
 		default:
 			j.byInternet(&w, t, subnetID, leg, w.from)
 		}
-		if w.refusal != nil && w.refusal.Verdict == Blocked {
+		if w.refusal != nil && w.refusal.Verdict == reach.Blocked {
 			w.refusal.fault = leg.route != nil && leg.route.Blackhole || w.nat != nil && !w.nat.Private
 		}
 		ways = append(ways, w)

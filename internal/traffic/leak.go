@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"go4.org/netipx"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -23,7 +24,7 @@ type leak struct {
 // it lets pods leave the VPC in their own name, as they do when the CNI's address translation is off.
 func (n *Network) judgeAny(from, to *End, ports topology.Ports) Outcome {
 	whole := n.judge(from, to, ports).Outcome
-	if whole.Verdict == Allowed || unjudgeable(from, to) != "" {
+	if whole.Verdict == reach.Allowed || unjudgeable(from, to) != "" {
 		return whole
 	}
 	var doubt string
@@ -46,7 +47,7 @@ func (n *Network) judgeAny(from, to *End, ports topology.Ports) Outcome {
 		return unjudged(doubt)
 	}
 	// Nothing gets through, so what was in doubt is blocked too, and nothing is missing.
-	whole.Verdict, whole.Missing = Blocked, nil
+	whole.Verdict, whole.Missing = reach.Blocked, nil
 	return whole
 }
 
@@ -60,7 +61,7 @@ func (n *Network) leaks(from, to *End, source, target *site, ports topology.Port
 		j := n.journey(from, to, source, f)
 		j.everyPart = true
 		for _, w := range j.ways(source, target) {
-			if w.refusal == nil || w.refusal.Verdict == Unknown {
+			if w.refusal == nil || w.refusal.Verdict == reach.Unknown {
 				found = append(found, n.leaksOn(w, f, ports)...)
 			}
 		}

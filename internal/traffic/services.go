@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -77,7 +78,7 @@ func (b *builtIn) toService(pool, to *End, services, uncaptured topology.IDs) *P
 	path := b.add(pool, to, topology.HTTPS, AWSService)
 	path.Services = services
 	switch {
-	case path.Verdict == Allowed:
+	case path.Verdict == reach.Allowed:
 		b.warnOfBrokenIPv4(path)
 	case !b.survey.Saw(topology.PartEndpoints):
 		path.StandIn, path.Outcome = true, unjudged("cannot see the VPC's endpoints, which may lead to "+services.String())
@@ -115,7 +116,7 @@ func (b *builtIn) mayGoByEndpoints(path *Path) bool {
 	var detours []string
 	for _, service := range path.Services {
 		if !slices.ContainsFunc(b.endpoints, func(end *End) bool {
-			return b.service(end.Endpoint) == service && b.judge(path.From, end, topology.HTTPS).Verdict != Blocked
+			return b.service(end.Endpoint) == service && b.judge(path.From, end, topology.HTTPS).Verdict != reach.Blocked
 		}) {
 			return false
 		}
@@ -132,7 +133,7 @@ var detourPorts = []int32{443, 3128, 8080, 8888}
 // endpoints may be.
 func (b *builtIn) mayGoElsewhere(path *Path) {
 	t := b.tables[path.From.sites[0].subnetID]
-	if t == nil || path.To.Endpoint != nil && path.VerdictOf(RouteLayer) == Blocked || path.hasFault() {
+	if t == nil || path.To.Endpoint != nil && path.VerdictOf(reach.RouteLayer) == reach.Blocked || path.hasFault() {
 		return
 	}
 	for _, entry := range t.entries {
@@ -140,7 +141,7 @@ func (b *builtIn) mayGoElsewhere(path *Path) {
 			beyond := spacesOf(subtract(subtract(setOf(entry.cidr), publicAddresses), b.vpcRanges), exact)
 			to := newEnd(AddressPlace, entry.cidr.String(), []*site{{outside: true, spaces: beyond}})
 			if beyond != (spaces{}) && slices.ContainsFunc(detourPorts, func(port int32) bool {
-				return b.judgeAny(path.From, to, topology.OnePort(topology.TCP, port)).Verdict == Allowed
+				return b.judgeAny(path.From, to, topology.OnePort(topology.TCP, port)).Verdict == reach.Allowed
 			}) {
 				path.excuse(fmt.Sprintf("%s %s leads to another network, which may have a proxy or central endpoints", route.Hop, route.TargetID), to.Name)
 				return
@@ -172,7 +173,7 @@ func (b *builtIn) publicAPI(pool *End) {
 			}
 			if i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return !admitted.Contains(a) }); i >= 0 {
 				path.refuse(Cause{
-					Layer: RouteLayer, Verdict: Blocked, Key: "publicAccessCidrs",
+					Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: "publicAccessCidrs",
 					Text: fmt.Sprintf("private access is off, and the cluster's publicAccessCidrs do not admit %s, the address of %s", addresses[i], holder),
 					Cure: fmt.Sprintf("Turn on the cluster's private access (endpoint_private_access = true), or add %s to its public_access_cidrs.", single(addresses[i])),
 				})

@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -80,7 +81,7 @@ func (t *trial) passesGate(g gate, w way, f family) bool {
 	for _, ports := range byProtocol(nil, t.ports) {
 		pieces := sift(clauses, peer.spaces[f], g.ports(ports))
 		shut, verdict, doubt := worst(peer, f, pieces)
-		if verdict == Allowed {
+		if verdict == reach.Allowed {
 			continue
 		}
 		switch few := shutPorts(peer, f, pieces) <= fewPorts; {
@@ -91,7 +92,7 @@ func (t *trial) passesGate(g gate, w way, f family) bool {
 			t.note(fmt.Sprintf("network ACL %s shuts a few ports, such as %s", g.acl.id, shut.ports))
 			continue
 		}
-		traffic := describe(shut.ports, f) + " " + toward(g.direction) + " " + cmp.Or(peer.subnetID, end.Name)
+		traffic := describe(shut.ports, f) + " " + g.direction.Preposition() + " " + cmp.Or(peer.subnetID, end.Name)
 		cause := g.cause(shut, verdict, doubt, traffic, func() string { return t.aclPeer(end, peer, f) })
 		if f == ipv6 && len(clauses) > 0 && !slices.ContainsFunc(clauses, func(c clause) bool { return c.cidrs[0].Addr().Is6() }) {
 			cause.Cure = fmt.Sprintf("No %s entry of %s is for IPv6, so give each one a twin for IPv6.", bounds[g.direction], g.acl.id)
@@ -108,7 +109,7 @@ const fewPorts = 25
 
 func shutPorts(peer *site, f family, pieces []piece) (count int32) {
 	for _, p := range pieces {
-		if verdict, _ := share(peer, f, p); verdict != Allowed {
+		if verdict, _ := share(peer, f, p); verdict != reach.Allowed {
 			count += p.ports.To - p.ports.From + 1
 		}
 	}
@@ -140,17 +141,17 @@ func cidrStrings(cidrs []netip.Prefix) []string {
 
 var bounds = map[topology.Direction]string{topology.Ingress: "inbound", topology.Egress: "outbound"}
 
-func (g gate) cause(shut piece, verdict Verdict, doubt, traffic string, cidrs func() string) Cause {
+func (g gate) cause(shut piece, verdict reach.Verdict, doubt, traffic string, cidrs func() string) Cause {
 	bound := bounds[g.direction]
 	if g.client != nil {
 		traffic = "the replies, on " + traffic
 	}
 	entry := shut.deniedBy[0]
-	cause := Cause{Layer: ACLLayer, Verdict: verdict, Key: fmt.Sprintf("%s/%s/%s", g.acl.id, g.direction, entry)}
+	cause := Cause{Layer: reach.ACLLayer, Verdict: verdict, Key: fmt.Sprintf("%s/%s/%s", g.acl.id, g.direction, entry)}
 	if entry == "" {
 		cause.Key += "default"
 		cause.Text = fmt.Sprintf("network ACL %s of %s has no %s entry that allows %s", g.acl.id, g.subnetID, bound, traffic)
-		cause.Cure = fmt.Sprintf("In %s, allow %s %s %s %s.", g.acl.id, bound, shut.ports, toward(g.direction), cidrs())
+		cause.Cure = fmt.Sprintf("In %s, allow %s %s %s %s.", g.acl.id, bound, shut.ports, g.direction.Preposition(), cidrs())
 	} else {
 		cause.Text = fmt.Sprintf("%s entry %s of network ACL %s, on %s, denies %s", bound, entry, g.acl.id, g.subnetID, traffic)
 		cause.Cure = fmt.Sprintf("In %s, remove or narrow %s entry %s, or allow the traffic in an entry with a lower number.", g.acl.id, bound, entry)

@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -181,7 +182,7 @@ func (n *Network) ControlPlanePorts() []topology.Ports {
 	var clauses []clause
 	for _, id := range to.GroupIDs.With(n.control.GroupIDs...) {
 		for _, rule := range n.variant.Rules[id] {
-			clauses = append(clauses, clause{ports: clausePorts(rule.Ports())})
+			clauses = append(clauses, clause{ports: clausePorts(rule.Ports)})
 		}
 	}
 	for _, acl := range n.acls {
@@ -190,7 +191,7 @@ func (n *Network) ControlPlanePorts() []topology.Ports {
 	var open []topology.Ports
 	for _, atom := range atoms(clauses, anyTCPPort) {
 		switch last := len(open) - 1; {
-		case n.judge(n.control, to, atom).Verdict != Allowed:
+		case n.judge(n.control, to, atom).Verdict != reach.Allowed:
 		case last >= 0 && open[last].To+1 == atom.From:
 			open[last].To = atom.To
 		default:

@@ -1,9 +1,10 @@
-package reach
+package traffic
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -58,18 +59,18 @@ type Path struct {
 
 // Holds reports whether the path is as it should be.
 func (p Path) Holds() bool {
-	return p.Verdict == map[bool]Verdict{false: Allowed, true: Blocked}[p.ExpectBlocked]
+	return p.Verdict == map[bool]reach.Verdict{false: reach.Allowed, true: reach.Blocked}[p.ExpectBlocked]
 }
 
 // Reason gives the rules that allow the path or why it is not allowed, and how far it was judged.
 func (p Path) Reason() string {
 	reason := p.Why()
 	switch {
-	case p.Verdict == Allowed && len(p.RuleIDs) > 0:
+	case p.Verdict == reach.Allowed && len(p.RuleIDs) > 0:
 		reason = "allowed by " + p.RuleIDs.Brief()
 	case p.ByPublicEndpoint:
 		return p.Notes[0]
-	case p.Verdict == Allowed:
+	case p.Verdict == reach.Allowed:
 		reason = "nothing that can be seen stops it"
 	case len(p.Unreached) > 0:
 		reason = "to " + Names(p.Unreached).Brief() + ": " + reason
@@ -154,11 +155,6 @@ type Report struct {
 // OK reports whether some path was judged and all hold, the advisory ones aside.
 func (r Report) OK() bool {
 	return len(r.Paths) > 0 && !slices.ContainsFunc(r.Paths, func(p Path) bool { return !p.Holds() && !p.Advisory })
-}
-
-// Check judges the built-in paths and those that options add.
-func Check(survey *topology.Survey, options Options) Report {
-	return New(survey).Check(options)
 }
 
 // Check judges the built-in paths and those that options add.

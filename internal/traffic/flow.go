@@ -1,4 +1,4 @@
-package reach
+package traffic
 
 import (
 	"cmp"
@@ -47,7 +47,7 @@ func NamedIDs(flows []Flow) topology.IDs {
 // ParsePorts reads a flow's protocol, which is TCP when empty, and its ports, which are nil when left out.
 func ParsePorts(protocol string, port, toPort *int64) (topology.Ports, error) {
 	switch canonical := topology.CanonicalProtocol(cmp.Or(strings.TrimSpace(protocol), topology.TCP)); {
-	case canonical == "all" || canonical == topology.AllProtocols:
+	case canonical == topology.AllProtocols:
 		// hashicorp/aws spells "every port" as 0 or -1.
 		if port != nil && *port > 0 || toPort != nil && *toPort > 0 && *toPort != topology.MaxPort {
 			return topology.Ports{}, fmt.Errorf("protocol all covers every port, so leave the port out, or choose tcp or udp")

@@ -1,9 +1,10 @@
-package reach
+package traffic
 
 import (
 	"net/netip"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -13,8 +14,8 @@ import (
 func (n *Network) Explain(flow Flow) []Path {
 	paths := n.Paths(flow)
 	for i := range paths {
-		if path := &paths[i]; path.Verdict == Blocked && !path.ExpectBlocked {
-			if part := n.judgeAny(path.From, path.To, path.Ports); part.Verdict == Allowed {
+		if path := &paths[i]; path.Verdict == reach.Blocked && !path.ExpectBlocked {
+			if part := n.judgeAny(path.From, path.To, path.Ports); part.Verdict == reach.Allowed {
 				path.Caveats = append(path.Caveats, "not all of it is blocked: "+part.Notes[0])
 			}
 		}
@@ -47,13 +48,13 @@ func (n *Network) judgeAPI(path *Path) {
 			whom = topology.NewIDs(cidrStrings(let.Prefixes())...).Brief()
 		}
 		note := "the cluster's public endpoint, which no security group filters, admits " + whom
-		if path.ExpectBlocked && path.Verdict != Allowed {
+		if path.ExpectBlocked && path.Verdict != reach.Allowed {
 			path.Outcome, path.ByPublicEndpoint = Outcome{Notes: []string{note}}, true
 		} else {
 			path.Caveats = append(path.Caveats, "this is the way to the cluster's interfaces in the VPC, but "+note)
 		}
 	case path.ExpectBlocked:
-	case len(clients) > 0 && path.VerdictOf(RouteLayer) == Blocked:
+	case len(clients) > 0 && path.VerdictOf(reach.RouteLayer) == reach.Blocked:
 		path.Caveats = append(path.Caveats, "a client on the internet uses the cluster's public endpoint instead, "+
 			"which no security group filters, so it needs endpoint_public_access and its address in public_access_cidrs")
 	case cluster.PublicAccess && !cluster.PrivateAccess && from.Pool == nil:
