@@ -142,7 +142,7 @@ func (c *Client) withHealth(ctx context.Context, o topology.ELBObject) ([]topolo
 	if err != nil {
 		return nil, unlessMissing(err, elbGoneCodes...)
 	}
-	o.Answers = slices.ContainsFunc(out.TargetHealthDescriptions, func(target elbv2types.TargetHealthDescription) bool {
+	o.Serving = slices.ContainsFunc(out.TargetHealthDescriptions, func(target elbv2types.TargetHealthDescription) bool {
 		return target.TargetHealth != nil && target.TargetHealth.State == elbv2types.TargetHealthStateEnumHealthy
 	})
 	return []topology.ELBObject{o}, nil

@@ -3,8 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -41,12 +41,13 @@ func stoppedWhile(err, cause error) string {
 	return Sentence("stopped while " + strings.TrimSuffix(err.Error(), ": "+cause.Error()))
 }
 
-// Sentence gives an error's text a capital letter and a full stop.
+// Sentence gives an error's text a capital letter and a full stop. It capitalises only a plain word, so that an ID, an
+// ARN, a file or an argument keeps its spelling.
 func Sentence(text string) string {
-	runes := []rune(strings.TrimSuffix(text, ".") + ".")
-	// An argument's name keeps its spelling.
-	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "_:") {
-		runes[0] = unicode.ToUpper(runes[0])
+	if plainFirstWord.MatchString(text) {
+		text = strings.ToUpper(text[:1]) + text[1:]
 	}
-	return string(runes)
+	return strings.TrimSuffix(text, ".") + "."
 }
+
+var plainFirstWord = regexp.MustCompile(`^[a-z][a-z']*[,;.]?( |$)`)

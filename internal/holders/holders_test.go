@@ -12,6 +12,7 @@ import (
 const (
 	vpc, account = "vpc-1", "111122223333"
 	byController = "elbv2.k8s.aws/targetGroupBinding=shared"
+	legacyName   = "a0123456789abcdef0123456789abcde"
 )
 
 var (
@@ -26,8 +27,10 @@ func deadShop() *Input {
 		Region:   "eu-west-1", Account: account, Clusters: map[string]*topology.Cluster{"shop": nil}, Groups: topology.Groups{}, SawELB: true,
 	}
 	in.group("primary", "eks-cluster-sg-shop-1", topology.Tags{topology.EKSClusterKey: "shop", shopTag: "owned"})
-	in.group("backend", "k8s-traffic-shop-0123456789", topology.Tags{topology.ControllerClusterKey: "shop"})
-	in.group("legacy", "k8s-elb-a1", topology.Tags{shopTag: "owned"})
+	in.group("backend", "k8s-traffic-shop-0123456789", topology.Tags{topology.ControllerClusterKey: "shop", "elbv2.k8s.aws/resource": "backend-sg"})
+	in.Groups["legacy"] = topology.Group{
+		ID: "legacy", Name: "k8s-elb-" + legacyName, Description: "Security group for Kubernetes ELB " + legacyName, VPCID: vpc, OwnerID: account, Tags: topology.Tags{shopTag: "owned"},
+	}
 	in.group("nodes", "shop-node", topology.Tags{shopTag: "owned"})
 	in.group("additional", "shop-cluster", nil)
 	in.group("default", "default", nil)
@@ -65,7 +68,7 @@ func TestWhichInterfacesMayGo(t *testing.T) {
 		"excluded from the CNI":       {func(_ *Input, n *topology.Interface) { n.Unmanaged = true }, false},
 		"only tagged by the CNI":      {func(_ *Input, n *topology.Interface) { n.Role, n.Marked = topology.RoleUnmarked, true }, false},
 		"a trunk of EKS":              {func(_ *Input, n *topology.Interface) { n.Role, n.Marked = topology.RoleTrunk, true }, true},
-		"a trunk of something else":   {func(_ *Input, n *topology.Interface) { n.Role = topology.RoleTrunk }, false},
+		"a trunk of something else":   {func(_ *Input, n *topology.Interface) { n.Role, n.Marked = topology.RoleTrunk, false }, false},
 		"in another VPC":              {func(_ *Input, n *topology.Interface) { n.VPCID = "vpc-2" }, false},
 		"of another account":          {func(_ *Input, n *topology.Interface) { n.OwnerID = "444455556666" }, false},
 		"named for another":           {func(_ *Input, n *topology.Interface) { n.Clusters = mall }, false},
@@ -99,7 +102,7 @@ func TestWhichInterfacesMayGo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := deadShop()
-			iface := topology.Interface{ID: "eni-1", VPCID: vpc, OwnerID: account, Role: topology.RoleCNI, Detached: true, Clusters: shop, GroupIDs: topology.IDs{"nodes"}}
+			iface := topology.Interface{ID: "eni-1", VPCID: vpc, OwnerID: account, Role: topology.RoleCNI, Marked: true, Detached: true, Clusters: shop, GroupIDs: topology.IDs{"nodes"}}
 			c.change(in, &iface)
 			in.Interfaces = append(in.Interfaces, iface)
 			if got := Judge(*in).Removals.Interfaces.Has("eni-1"); got != c.want {
@@ -172,21 +175,22 @@ func TestWhichGroupsAndRulesMayGo(t *testing.T) {
 
 func TestWhichLoadBalancersAndTargetGroupsMayGo(t *testing.T) {
 	const balancer, targets, classic = topology.KindLoadBalancer, topology.KindTargetGroup, topology.KindClassic
-	controller, auto := topology.Tags{topology.ControllerClusterKey: "shop"}, topology.Tags{topology.AutoModeClusterKey: "shop"}
+	controller := topology.Tags{topology.ControllerClusterKey: "shop", "ingress.k8s.aws/stack": "a/b"}
+	auto := topology.Tags{topology.AutoModeClusterKey: "shop", "ingress.eks.amazonaws.com/stack": "a/b"}
 	for name, c := range map[string]struct {
 		object topology.ELBObject
 		want   bool
 	}{
 		"the controller's":            {topology.ELBObject{Kind: balancer, Name: "k8s-a-b-0123456789", Tags: controller}, true},
 		"with a name of the user's":   {topology.ELBObject{Kind: balancer, Name: "web", Tags: topology.Tags{topology.ControllerClusterKey: "shop", "ingress.k8s.aws/stack": "a/b"}}, true},
-		"only tagged like one":        {topology.ELBObject{Kind: balancer, Name: "web", Tags: controller}, false},
+		"only tagged like one":        {topology.ELBObject{Kind: balancer, Name: "k8s-a-b-0123456789", Tags: topology.Tags{topology.ControllerClusterKey: "shop"}}, false},
 		"protected":                   {topology.ELBObject{Kind: balancer, Name: "k8s-a-b-0123456789", Tags: controller, Protected: true}, false},
 		"another cluster's":           {topology.ELBObject{Kind: balancer, Name: "k8s-a-b-0123456789", Tags: topology.Tags{topology.ControllerClusterKey: "shop-2"}}, false},
 		"tagged for two":              {topology.ELBObject{Kind: balancer, Name: "k8s-a-b-0123456789", Tags: topology.Tags{topology.ControllerClusterKey: "mall", shopTag: "shared"}}, false},
-		"the legacy controller's":     {topology.ELBObject{Kind: classic, Name: "a1", Tags: topology.Tags{shopTag: "owned"}, GroupIDs: topology.IDs{"legacy"}}, true},
+		"the legacy controller's":     {topology.ELBObject{Kind: classic, Name: legacyName, Tags: topology.Tags{shopTag: "owned", "kubernetes.io/service-name": "a/b"}}, true},
 		"a user's with a cluster tag": {topology.ELBObject{Kind: classic, Name: "k8s-ingress", Tags: topology.Tags{shopTag: "owned"}}, false},
 		"Auto Mode's target group":    {topology.ELBObject{Kind: targets, Name: "k8s-a-b-0123456789", Tags: auto}, true},
-		"one that Auto Mode binds":    {topology.ELBObject{Kind: targets, Name: "k8s-web", Tags: auto}, false},
+		"one that Auto Mode binds":    {topology.ELBObject{Kind: targets, Name: "k8s-web", Tags: topology.Tags{topology.AutoModeClusterKey: "shop"}}, false},
 		"behind a user's balancer":    {topology.ELBObject{Kind: targets, Name: "k8s-a-b-0123456789", Tags: auto, UsedBy: topology.IDs{"own"}}, false},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -45,7 +45,7 @@ func (v *verdict) judgeELB() {
 			if (object.Kind == topology.KindTargetGroup) != targetGroups {
 				continue
 			}
-			maker := object.MadeBy(v.Groups)
+			maker := object.Owner().Maker
 			if maker.IsController() && v.inScope(object.VPCID) && v.Gone(v.Cluster) && object.Tags.Served().Has(v.Cluster) {
 				judged := ELBObject{ELBObject: object, Maker: maker, Command: v.deleteCommand(object)}
 				judged.Removable, judged.Reason = v.mayDelete(object, going)
@@ -78,7 +78,7 @@ func (v *verdict) mayDelete(object topology.ELBObject, going map[string]bool) (b
 		return false, fmt.Sprintf("It may now serve cluster %s, whose group %s admits it by rule %s.", heirs, rule.GroupID, rule.ID)
 	case len(foreign) > 0:
 		return false, fmt.Sprintf("It forwards to target group %s, which may serve something else.", foreign.Brief())
-	case slices.ContainsFunc(v.ELB, func(group topology.ELBObject) bool { return group.Answers && group.UsedBy.Has(object.ID) }):
+	case slices.ContainsFunc(v.ELB, func(group topology.ELBObject) bool { return group.Serving && group.UsedBy.Has(object.ID) }):
 		return false, "It has healthy targets, so it still serves something."
 	case object.Protected:
 		return false, "Its deletion protection is on, and has to be turned off first."

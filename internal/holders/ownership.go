@@ -104,16 +104,9 @@ func (e *evidence) clustersOf(iface topology.Interface) topology.IDs {
 	return iface.Clusters
 }
 
-// madeForCluster reports whether the CNI or EKS created the interface. The CNI also tags interfaces that it only
-// finds on a node, so its tags alone prove nothing; and ECS has trunks and branches too.
+// madeForCluster reports whether a CNI or EKS is proven to have created the interface.
 func madeForCluster(iface topology.Interface) bool {
-	switch iface.Role {
-	case topology.RoleCNI, topology.RoleControlPlane:
-		return !iface.Unmanaged
-	case topology.RoleTrunk, topology.RoleBranch:
-		return iface.Marked || strings.HasPrefix(iface.Description, "aws-k8s-")
-	}
-	return false
+	return iface.Role.MadeForCluster() && iface.Marked && !iface.Unmanaged
 }
 
 // clusterOf returns the one cluster that an interface served, or "" if that cannot be told.

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// PrimaryNamePrefix starts the name of every primary group. EKS may delete
-// only groups whose Name tag starts with it.
+// PrimaryNamePrefix starts the name of every primary group. EKS may delete a group whose Name tag starts with it,
+// and one that has the tag eks:eks-cluster-name.
 const PrimaryNamePrefix = "eks-cluster-sg"
 
 // Group is a security group without its rules.
@@ -37,6 +37,11 @@ func (g Group) Label() string {
 // IsPrimary reports whether EKS made the group for some cluster.
 func (g Group) IsPrimary() bool {
 	return g.Tags.Has(EKSClusterKey) && strings.HasPrefix(g.Name, PrimaryNamePrefix)
+}
+
+// EKSMayDelete reports whether the tags let EKS's service role delete a primary group with its cluster.
+func (t Tags) EKSMayDelete() bool {
+	return strings.HasPrefix(t[NameKey], PrimaryNamePrefix) || t.Has(AutoModeClusterKey)
 }
 
 // IsVPCDefault reports whether this is the group that a VPC is created with.

@@ -2,7 +2,6 @@ package topology
 
 import (
 	"net/netip"
-	"slices"
 	"strings"
 )
 
@@ -13,6 +12,7 @@ type Role string
 const (
 	RoleInstance     Role = "EC2 instance"
 	RoleCNI          Role = "VPC CNI"
+	RoleCilium       Role = "Cilium"
 	RoleTrunk        Role = "trunk interface"
 	RoleBranch       Role = "pod with its own groups"
 	RoleControlPlane Role = "EKS control plane"
@@ -40,7 +40,8 @@ type Interface struct {
 	Detached, Detaching bool
 	// RequesterManaged is true when an AWS service made the interface, and only that service may change it.
 	RequesterManaged bool
-	// Marked is true when its tags say that the VPC CNI or EKS made it.
+	// Marked is true when it has all the marks of a cluster's interface: OwnerOf names its maker, or, for an
+	// instance's own, the VPC CNI has tagged it as that node's.
 	Marked bool
 	// Unmanaged is true when a tag tells the VPC CNI to leave it alone.
 	Unmanaged bool
@@ -61,20 +62,29 @@ func (r Role) ServesWorkloads() bool {
 	return r == RoleInstance || r == RoleCNI || r == RoleBranch || r == RoleUnmarked
 }
 
+// MadeForCluster reports whether, by its description or type, a CNI or EKS created it. Marked says whether that is proven.
+func (r Role) MadeForCluster() bool {
+	return r == RoleCNI || r == RoleCilium || r == RoleTrunk || r == RoleBranch || r == RoleControlPlane
+}
+
 // Labels are what EC2 says of an interface's purpose.
 type Labels struct {
 	Type, Description, Requester string
 	Tags                         Tags
 }
 
-const controlPlanePrefix = "Amazon EKS "
+// The descriptions that EKS and Cilium give their interfaces.
+const (
+	controlPlanePrefix = "Amazon EKS "
+	ciliumPrefix       = "Cilium-CNI ("
+	trunkDescription   = "aws-k8s-trunk-eni"
+	branchDescription  = "aws-k8s-branch-eni"
+)
 
 // ControlPlaneDescription is the description of a cluster's control-plane interfaces.
 func ControlPlaneDescription(cluster string) string {
 	return controlPlanePrefix + cluster
 }
-
-var makerKeys = []string{"node.k8s.amazonaws.com/instance_id", "node.k8s.amazonaws.com/createdAt", "eks:eni:owner"}
 
 var rolesByType = map[string]Role{
 	"trunk":                 RoleTrunk,
@@ -101,8 +111,8 @@ type describedRole struct {
 }
 
 var nodeDescriptions = []describedRole{
-	{"aws-k8s-trunk-eni", RoleTrunk},
-	{"aws-k8s-branch-eni", RoleBranch},
+	{trunkDescription, RoleTrunk},
+	{branchDescription, RoleBranch},
 	{"aws-K8S-", RoleCNI},
 }
 
@@ -134,11 +144,15 @@ var serviceDescriptions = []describedRole{
 func (n *Interface) Classify(labels Labels) {
 	n.Role = n.role(labels)
 	n.TrunkID = labels.Tags["vpcresources.k8s.aws/trunk-eni-id"]
-	n.Marked = slices.ContainsFunc(makerKeys, labels.Tags.Has)
+	owner := OwnerOf(Marks{Kind: KindInterface, Description: labels.Description, Requester: labels.Requester, Tags: labels.Tags})
+	n.Marked = owner.Maker != MadeByUnknown || n.Role == RoleInstance && labels.Tags[cniInstanceKey] == n.InstanceID
 	n.Unmanaged = labels.Tags["node.k8s.amazonaws.com/no_manage"] == "true"
 	n.Clusters = labels.Tags.Clusters()
 	if n.Role == RoleControlPlane {
 		n.Clusters = n.Clusters.With(strings.TrimPrefix(labels.Description, controlPlanePrefix))
+	}
+	if owner.Maker == MadeByCilium && n.Role == RoleCilium {
+		n.Clusters = n.Clusters.With(ciliumCluster(labels.Tags))
 	}
 	if n.InstanceID == "" || n.Detaching {
 		n.Description = labels.Description
@@ -154,6 +168,9 @@ func (n *Interface) role(labels Labels) Role {
 	}
 	if role, ok := roleDescribed(nodeDescriptions, labels.Description); ok {
 		return role
+	}
+	if (n.InstanceID == "" || n.Detaching) && strings.HasPrefix(labels.Description, ciliumPrefix) {
+		return RoleCilium
 	}
 	// Whatever is on an instance is the instance's, so that no description hides a node's interface.
 	if n.InstanceID != "" {

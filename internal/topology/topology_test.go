@@ -67,9 +67,10 @@ func TestWhatAnInterfaceIs(t *testing.T) {
 	}
 }
 
-func TestOnlyTagsMarkAnInterfaceAsTheCNIs(t *testing.T) {
+func TestOnlyTagsMarkAnInterfaceAsANodes(t *testing.T) {
 	var described, tagged Interface
 	described.Classify(Labels{Description: "aws-K8S-i-1"})
+	tagged.InstanceID = "i-1"
 	tagged.Classify(Labels{Tags: Tags{"node.k8s.amazonaws.com/instance_id": "i-1", "node.k8s.amazonaws.com/no_manage": "true", ClusterTag("shop"): ""}})
 	if described.Marked || described.Description == "" || !tagged.Marked || !tagged.Unmanaged || !tagged.Clusters.Has("shop") {
 		t.Errorf("described: %+v\ntagged: %+v", described, tagged)

@@ -212,7 +212,7 @@ func TestADeletedClusterIsStillExplainedToARoleThatCannotListLoadBalancers(t *te
 
 func TestALoadBalancerWithoutGroupsIsFoundWhenNothingElseIsLeft(t *testing.T) {
 	virtual(t, func(w *world) {
-		nlb := w.Network.Balancer("a1b2", sandbox.BalancerSpec{Type: sandbox.Network, Tags: sandbox.Tags{w.c.Key: "owned", "kubernetes.io/service-name": "default/web"}})
+		nlb := w.Network.Balancer("a0123456789abcdef0123456789abcde", sandbox.BalancerSpec{Type: sandbox.Network, Tags: sandbox.Tags{w.c.Key: "owned", "kubernetes.io/service-name": "default/web"}})
 		w.c.Delete()
 		w.DeleteGroup(w.c.Node)
 		answer := w.ask(w.Target(), holders.Question{DeleteLoadBalancers: true})

@@ -19,7 +19,9 @@ func TestOneDestroyRemovesAllThatTheClusterLeftAndLogsEachDeletion(t *testing.T)
 			w.c.Leak(sandbox.LeakSpec{Type: "trunk", Groups: []string{w.c.Node}}),
 			w.c.Leak(sandbox.LeakSpec{Type: "branch", Groups: []string{w.c.Node}, Unnamed: true}),
 			w.leak(w.Group("pods")),
-			w.Network.Interface(sandbox.InterfaceSpec{Description: "Amazon EKS shop", Groups: []string{w.c.Additional}}))
+			w.Network.Interface(sandbox.InterfaceSpec{
+				Description: "Amazon EKS shop", Requester: "AROAEXAMPLE:AmazonEKS", NotRequesterManaged: true, Detached: true, Groups: []string{w.c.Additional},
+			}))
 		ownRules := len(w.Rules(w.c.Node)) - 2
 		w.c.DeleteLeavingPrimary()
 
