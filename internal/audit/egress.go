@@ -42,13 +42,7 @@ func (a *auditor) closeEgress(f *Finding) {
 		f.advise("Mend the other findings first, because they change what it has to keep.")
 		return
 	}
-	actual := *a.Survey
-	actual.Pools = slices.DeleteFunc(slices.Clone(a.Pools), func(p topology.Pool) bool { return p.Kind == topology.Candidate })
-	keep, err := wiring.KeepNeeded(a.ctx, &actual)
-	if asked := a.askedFlowsOn(f.Affected); err == nil && len(asked)+a.options.RuleQuota > 0 {
-		keep = append(keep, asked...)
-		err = a.tryClosing(&actual, keep)
-	}
+	keep, err := wiring.SafeKeep(a.ctx, a.Survey, a.askedFlowsOn(f.Affected), a.options.RuleQuota)
 	if err != nil {
 		reason := err.Error()
 		if problem, ok := errors.AsType[*topology.Problem](err); ok {
@@ -95,16 +89,4 @@ func (a *auditor) askedFlowsOn(ruleIDs topology.IDs) []traffic.Flow {
 		}
 	}
 	return a.flowsFor(cut)
-}
-
-func (a *auditor) tryClosing(survey *topology.Survey, keep []traffic.Flow) error {
-	in := wiring.EgressInput{Survey: survey, Keep: keep, Checking: true}
-	for _, id := range topology.Keys(survey.Rules) {
-		in.Rules = append(in.Rules, survey.Rules[id]...)
-	}
-	plan, err := wiring.CloseEgress(a.ctx, in)
-	if batch, over := wiring.OverQuota(plan.Batches(in.Rules, survey.PrefixLists), a.options.RuleQuota); over {
-		return batch.NoRoom(survey.Groups)
-	}
-	return err
 }

@@ -22,11 +22,22 @@ func CheckPublic(flows []traffic.Flow) *topology.Problem {
 	return nil
 }
 
+// AccessInput is everything that the rules of flows depend on.
+type AccessInput struct {
+	Holdings
+	Survey *topology.Survey
+	// Flows include those that must stay blocked.
+	Flows       []traffic.Flow
+	AllowPublic bool
+	// Checking is true in a refresh, which reports what has drifted and leaves it to an apply to judge the flows.
+	Checking bool
+}
+
 // OpenFlows finds or plans the rules that let every flow through the security groups.
-func OpenFlows(ctx context.Context, survey *topology.Survey, flows []traffic.Flow, holdings Holdings) (Plan, error) {
-	o := newOpener(ctx, survey, holdings)
-	plan := Plan{Claim: holdings.Claim}
-	for _, flow := range Wanted(flows) {
+func OpenFlows(ctx context.Context, in AccessInput) (Plan, error) {
+	o := newOpener(ctx, in.Survey, in.Holdings)
+	plan := Plan{Claim: in.Claim}
+	for _, flow := range Wanted(in.Flows) {
 		if err := o.checkPlaces([]traffic.Flow{o.awake(flow)}); err != nil {
 			return Plan{}, err
 		}
@@ -43,7 +54,7 @@ func OpenFlows(ctx context.Context, survey *topology.Survey, flows []traffic.Flo
 			if err := o.vet(&plan, flow, chosen[rule.Permission]); err != nil {
 				return Plan{}, err
 			}
-			o.record(&plan, rule, Reason(flow), o.poolReasons(flow, rule)...)
+			o.record(&plan, rule, Reason(flow), o.poolNeeds(flow, rule)...)
 		}
 		dormant, _ := o.dormant(Reason(flow))
 		for _, grant := range dormant {
@@ -119,13 +130,13 @@ func (o opener) implied(path traffic.Path) bool {
 }
 
 // record claims a rule of this provider's, unless it is merely one that ekssg_egress keeps.
-func (o opener) record(plan *Plan, rule topology.Rule, reason string, more ...string) {
-	chosen := o.real(rule).ID != rule.ID || slices.ContainsFunc(o.Grants, func(g Grant) bool { return g.Owned && g.Rule.ID == rule.ID && g.isFor(reason) })
-	if reasons := append(more, reason); chosen {
-		plan.add(o.real(rule), reasons...)
-	} else {
-		plan.lean(rule, reasons...)
+func (o opener) record(plan *Plan, rule topology.Rule, reason string, pools ...PoolNeed) {
+	grant := Grant{Rule: rule, Reasons: []string{reason}, Pools: pools}
+	if o.real(rule).ID != rule.ID || slices.ContainsFunc(o.byReason[reason], func(g Grant) bool { return g.Owned && g.Rule.ID == rule.ID }) {
+		grant.Rule = o.real(rule)
+		grant.Owned = grant.Rule.ID == "" || Managed(grant.Rule)
 	}
+	plan.put(grant)
 }
 
 // vet refuses a choice that must not be written, and warns of one that opens more than the flow.

@@ -2,7 +2,6 @@ package wiring
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -12,17 +11,11 @@ import (
 // This file keeps a choice that still serves. What would serve in its place can end without notice, as the primary's
 // rule to itself does when nodes lose that group.
 
-// isFor reports whether the grant has the reason, if only for a dormant pool.
-func (g Grant) isFor(reason string) bool {
-	return slices.ContainsFunc(g.Reasons, func(recorded string) bool { return recorded == reason || strings.HasPrefix(recorded, reason+forPool) })
-}
-
 // serving returns the rules that we hold for this very flow.
 func (o opener) serving(flow traffic.Flow) []topology.Rule {
 	var rules []topology.Rule
-	reason := Reason(flow)
-	for _, grant := range o.Grants {
-		if rule, exists := o.byID[grant.Rule.ID]; exists && grant.Owned && Managed(rule) && grant.isFor(reason) {
+	for _, grant := range o.byReason[Reason(flow)] {
+		if rule, exists := o.byID[grant.Rule.ID]; exists && grant.Owned && Managed(rule) {
 			rules = append(rules, rule)
 		}
 	}
@@ -42,9 +35,8 @@ func (o opener) spare(flow traffic.Flow, used []topology.Rule) []topology.Rule {
 // carriedOver returns, for a flow that is new or changed, those of our rules that it would get if there were no others.
 // They open no more than it asks for, so renaming or extending a flow need not revoke them.
 func (o opener) carriedOver(flow traffic.Flow, egressOn string) []topology.Rule {
-	reason := Reason(flow)
 	ours := byShape(lists.Where(o.Rules, func(rule topology.Rule) bool { return o.Claimant.had(rule) || rule.Tags.Has(o.Claim.Key) }))
-	if len(ours) == 0 || slices.ContainsFunc(o.Grants, func(g Grant) bool { return g.isFor(reason) }) {
+	if len(ours) == 0 || len(o.byReason[Reason(flow)]) > 0 {
 		return nil
 	}
 	alone := *o.judge

@@ -17,7 +17,7 @@ func (p Plan) Describe() []string {
 	for _, grant := range p.Grants {
 		switch rule := grant.Rule; {
 		case rule.ID == "":
-			lines = append(lines, fmt.Sprintf("%s: %s, for %s", rule.GroupID, order(grant.Rule.Permission), topology.Brief(withoutPools(grant.Reasons))))
+			lines = append(lines, fmt.Sprintf("%s: %s, for %s", rule.GroupID, order(grant.Rule.Permission), grant.purpose()))
 		case grant.Owned && !p.Claim.Holds(rule):
 			lines = append(lines, fmt.Sprintf("%s: claim %s, which %s", rule.GroupID, rule.ID, effect(grant.Rule.Permission)))
 		}

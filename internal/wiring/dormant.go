@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,17 +13,38 @@ import (
 
 // A pool is dormant when it may still exist although AWS does not show it: a Karpenter or Auto Mode pool without a node,
 // or a Fargate profile that cannot be listed. Its next node needs its rules before any apply could make them again. So a
-// rule's reasons name such pools while they can be seen, and the rule stays while they cannot.
+// grant names such pools while they can be seen, and its rule stays while they cannot.
 
-// forPool joins a reason and a pool's key. It is in users' states, so it can never change.
-const forPool = ", for pool "
+// PoolNeed says that a pool needs a rule. Reason is only ever compared whole, and Pool is the pool's key.
+type PoolNeed struct {
+	Reason, Pool string
+}
 
-// withoutPools leaves out the reasons that only repeat another for a pool.
-func withoutPools(reasons []string) []string {
-	if plain := lists.Where(reasons, func(reason string) bool { return !strings.Contains(reason, forPool) }); len(plain) > 0 {
-		return plain
+func (n PoolNeed) compare(other PoolNeed) int {
+	return cmp.Or(strings.Compare(n.Reason, other.Reason), strings.Compare(n.Pool, other.Pool))
+}
+
+// UpgradeGrant converts a grant from a state that wrote each pool's key at the end of a reason.
+func UpgradeGrant(old Grant) Grant {
+	const separator = ", for pool "
+	grant := Grant{Rule: old.Rule, Owned: old.Owned}
+	for _, reason := range old.Reasons {
+		// A flow's name may hold the separator too, but its reason then ends in ports, which have a space.
+		if i := strings.LastIndex(reason, separator); i >= 0 && !strings.Contains(reason[i+len(separator):], " ") {
+			grant.absorb(Grant{Pools: []PoolNeed{{reason[:i], reason[i+len(separator):]}}})
+		} else {
+			grant.absorb(Grant{Reasons: []string{reason}})
+		}
 	}
-	return reasons
+	return grant
+}
+
+// purpose says what the grant is for.
+func (g Grant) purpose() string {
+	if len(g.Reasons) > 0 {
+		return topology.Brief(g.Reasons)
+	}
+	return topology.NewIDs(lists.Map(g.Pools, func(need PoolNeed) string { return need.Pool })...).Brief()
 }
 
 func mayGoDormant(pool *topology.Pool) bool {
@@ -47,22 +69,22 @@ func (j *judge) isDormant(key string) bool {
 	return !strings.HasPrefix(key, string(topology.Fargate)+"/") || !j.survey.Saw(topology.PartFargate)
 }
 
-// poolReasons returns the further reasons that a flow's rule has, one for each pool that it serves and that may go dormant.
-func (j *judge) poolReasons(flow traffic.Flow, rule topology.Rule) []string {
+// poolNeeds returns the pools that a flow's rule serves and that may go dormant.
+func (j *judge) poolNeeds(flow traffic.Flow, rule topology.Rule) []PoolNeed {
 	end := flow.To
 	if rule.Direction == topology.Egress {
 		end = flow.From
 	}
 	// Addresses stand for the nodes that hold them, whose groups then get the rule.
 	byAddress := slices.ContainsFunc(end, func(place traffic.Place) bool { return isAddresses(place.Kind) })
-	var reasons []string
+	var needs []PoolNeed
 	for key, groups := range j.sleepers {
 		named := slices.ContainsFunc(slices.Concat(flow.From, flow.To), func(place traffic.Place) bool { return standsFor(place, key) })
 		if named && (groups.Has(rule.GroupID) || groups.Has(rule.PeerID)) || byAddress && groups.Has(rule.GroupID) {
-			reasons = append(reasons, Reason(flow)+forPool+key)
+			needs = append(needs, PoolNeed{Reason(flow), key})
 		}
 	}
-	return reasons
+	return needs
 }
 
 func standsFor(place traffic.Place, poolKey string) bool {
@@ -71,19 +93,14 @@ func standsFor(place traffic.Place, poolKey string) bool {
 
 // dormant returns the rules that had the reason for pools which are now dormant, and those pools.
 func (j *judge) dormant(reason string) (grants []Grant, pools topology.IDs) {
-	for _, grant := range j.Grants {
+	for _, grant := range j.byReason[reason] {
 		rule, exists := j.byID[grant.Rule.ID]
-		var reasons []string
-		for _, recorded := range grant.Reasons {
-			if key, found := strings.CutPrefix(recorded, reason+forPool); found && exists && j.isDormant(key) {
-				reasons, pools = append(reasons, recorded), pools.With(key)
-			}
-		}
-		if len(reasons) > 0 {
-			grants = append(grants, Grant{Rule: rule, Owned: grant.Owned && Managed(rule), Reasons: reasons})
+		needs := lists.Where(grant.Pools, func(need PoolNeed) bool { return exists && need.Reason == reason && j.isDormant(need.Pool) })
+		if len(needs) > 0 {
+			grants = append(grants, Grant{Rule: rule, Owned: grant.Owned && Managed(rule), Pools: needs})
 		}
 	}
-	return grants, pools
+	return grants, j.dormantPools(grants)
 }
 
 // awake returns the flow without the places that stand only for dormant pools, which would otherwise count as missing.
@@ -101,25 +118,15 @@ func (j *judge) without(flow traffic.Flow, pools topology.IDs) traffic.Flow {
 	return flow
 }
 
-// dormantPools returns the dormant pools that the grants' reasons name.
+// dormantPools returns the dormant pools that the grants name.
 func (j *judge) dormantPools(grants []Grant) topology.IDs {
 	var keys []string
 	for _, grant := range grants {
-		for _, reason := range grant.Reasons {
-			keys = append(keys, j.dormantPool(reason))
+		for _, need := range grant.Pools {
+			keys = append(keys, need.Pool)
 		}
 	}
-	return topology.NewIDs(keys...)
-}
-
-// dormantPool returns the pool that a reason names, if it is dormant. A reason that names none ends in its flow's ports.
-func (j *judge) dormantPool(reason string) string {
-	if i := strings.LastIndex(reason, forPool); i >= 0 {
-		if key := reason[i+len(forPool):]; !strings.Contains(key, " ") && j.isDormant(key) {
-			return key
-		}
-	}
-	return ""
+	return topology.NewIDs(keys...).Where(j.isDormant)
 }
 
 func (j *judge) describeDormant(grants []Grant) string {

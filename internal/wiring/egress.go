@@ -18,6 +18,8 @@ type EgressInput struct {
 	Survey *topology.Survey
 	// Keep are the user's flows. One without From comes from whatever carries the primary.
 	Keep []traffic.Flow
+	// Drop are the flows that may be cut.
+	Drop []traffic.Flow
 	// Checking is true in a refresh. A flow that another of this provider's resources has admitted since the last apply
 	// is then no drift, because that resource has seen to its egress.
 	Checking bool
@@ -54,9 +56,12 @@ func decideEgress(ctx context.Context, in EgressInput) (*narrowing, Plan, error)
 	return n, plan, err
 }
 
-// KeepNeeded returns the least keep with which the primary's egress can be closed, or why it cannot be.
-func KeepNeeded(ctx context.Context, survey *topology.Survey) ([]traffic.Flow, error) {
-	in := EgressInput{Survey: survey}
+// SafeKeep returns a keep with which ekssg_egress applies and cuts nothing that the survey shows: the flows that were
+// asked for, and the internet if the cluster needs it. The error says why there is none. A quota of zero is EC2's default.
+func SafeKeep(ctx context.Context, survey *topology.Survey, asked []traffic.Flow, ruleQuota int) ([]traffic.Flow, error) {
+	actual := *survey
+	actual.Pools = lists.Where(survey.Pools, func(pool topology.Pool) bool { return pool.Kind != topology.Candidate })
+	in := EgressInput{Survey: &actual}
 	for _, id := range topology.Keys(survey.Rules) {
 		in.Rules = append(in.Rules, survey.Rules[id]...)
 	}
@@ -64,15 +69,9 @@ func KeepNeeded(ctx context.Context, survey *topology.Survey) ([]traffic.Flow, e
 	if err != nil {
 		return nil, err
 	}
-	in.Keep = keepFor(n.outward)
-	var plan Plan
-	if len(in.Keep) > 0 {
-		n, err = narrow(ctx, in)
-	}
-	if err == nil {
-		plan, err = n.plan()
-	}
-	if batch, over := OverQuota(plan.Batches(in.Rules, survey.PrefixLists), 0); over {
+	in.Keep = append(keepFor(n.outward), asked...)
+	_, plan, err := decideEgress(ctx, in)
+	if batch, over := OverQuota(plan.Batches(in.Rules, survey.PrefixLists), ruleQuota); over {
 		err = batch.NoRoom(survey.Groups)
 	}
 	return in.Keep, err
@@ -121,10 +120,12 @@ func (n *narrowing) plan() (Plan, error) {
 	}
 	plan := Plan{Claim: n.Claim}
 	for _, grant := range merged(n.wanted.Grants) {
-		plan.add(n.real(grant.Rule), grant.Reasons...)
+		grant.Rule = n.real(grant.Rule)
+		grant.Owned = grant.Rule.ID == "" || Managed(grant.Rule)
+		plan.put(grant)
 	}
 	for _, grant := range n.leaned.Grants {
-		plan.lean(grant.Rule, grant.Reasons...)
+		plan.put(grant)
 	}
 	return plan, nil
 }
@@ -159,15 +160,16 @@ func (n *narrowing) want(shape topology.Permission, reason string) {
 
 // credit adds a reason to the primary's rules that a path uses.
 func (n *narrowing) credit(path traffic.Path, reason string) {
-	n.creditRules(n.used(path), reason)
+	n.creditRules(n.used(path), Grant{Reasons: []string{reason}})
 }
 
-func (n *narrowing) creditRules(rules []topology.Rule, reason string) {
+// creditRules adds the reasons and pools of a grant to those of the rules that are the primary's.
+func (n *narrowing) creditRules(rules []topology.Rule, credit Grant) {
 	for _, rule := range lists.Where(rules, n.onPrimary) {
-		if slices.ContainsFunc(n.wanted.Grants, func(g Grant) bool { return g.Rule.Permission == rule.Permission }) {
-			n.wanted.add(rule.Permission.Rule(), reason)
-		} else if n.real(rule).ID == rule.ID {
-			n.leaned.lean(rule, reason)
+		if i, wanted := n.wanted.find(rule.Permission); wanted {
+			n.wanted.Grants[i].absorb(credit)
+		} else if credit.Rule = rule; n.real(rule).ID == rule.ID {
+			n.leaned.put(credit)
 		}
 	}
 }

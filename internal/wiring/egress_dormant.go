@@ -19,11 +19,11 @@ func (n *narrowing) keepForDormant(paths []traffic.Path, reason string) {
 	for _, path := range paths {
 		used := n.used(path)
 		if mayGoDormant(path.From.Pool) {
-			n.creditRules(used, reason+forPool+path.From.Pool.Key())
+			n.creditRules(used, Grant{Pools: []PoolNeed{{reason, path.From.Pool.Key()}}})
 		}
 		for key, groups := range n.sleepers {
 			if path.To.Kind == traffic.AllPoolsPlace || path.To.Pool != nil && path.To.Pool.Key() == key {
-				n.creditRules(lists.Where(used, func(rule topology.Rule) bool { return groups.Has(rule.PeerID) }), reason+inward+forPool+key)
+				n.creditRules(lists.Where(used, func(rule topology.Rule) bool { return groups.Has(rule.PeerID) }), Grant{Pools: []PoolNeed{{reason + inward, key}}})
 			}
 		}
 	}
@@ -41,9 +41,10 @@ func (n *narrowing) retain(reason string, inUse func(groupID string) bool) {
 	for _, grant := range grants {
 		switch peer := grant.Rule.PeerID; {
 		case !grant.Owned:
-			n.leaned.lean(grant.Rule, grant.Reasons...)
+			n.leaned.put(grant)
 		case peer == "" || inUse(peer):
-			n.wanted.add(grant.Rule.Permission.Rule(), grant.Reasons...)
+			grant.Rule = grant.Rule.Permission.Rule()
+			n.wanted.put(grant)
 		}
 	}
 }
@@ -52,7 +53,7 @@ func (n *narrowing) retain(reason string, inUse func(groupID string) bool) {
 // pool that is gone for good cannot be told from an empty one.
 func (n *narrowing) warnOfDormantRules(plan *Plan) {
 	staying := lists.Where(plan.Grants, func(g Grant) bool {
-		return g.Owned && !slices.ContainsFunc(g.Reasons, func(reason string) bool { return n.dormantPool(reason) == "" })
+		return g.Owned && len(g.Reasons) == 0 && !slices.ContainsFunc(g.Pools, func(need PoolNeed) bool { return !n.isDormant(need.Pool) })
 	})
 	if len(staying) > 0 {
 		plan.warn(topology.Problemf("Rules stay for a pool without nodes",

@@ -74,7 +74,11 @@ func (n *narrowing) keepImplied() {
 // holds reports whether one of our rules covers the shape. A choice that still serves is kept. So is one that was made for
 // this reason when nothing is sending, since pods with their own groups and whole pools come and go between applies.
 func (n *narrowing) holds(shape topology.Permission, reason string, sending bool) bool {
-	return slices.ContainsFunc(n.Grants, func(g Grant) bool { return g.Owned && covers(g.Rule.Permission, shape) && (sending || g.isFor(reason)) })
+	held := n.byReason[reason]
+	if sending {
+		held = n.Grants
+	}
+	return slices.ContainsFunc(held, func(g Grant) bool { return g.Owned && covers(g.Rule.Permission, shape) })
 }
 
 // passesByAnotherGroup reports whether the primary lets a path out only because the far end also carries some other group.

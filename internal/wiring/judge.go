@@ -24,6 +24,8 @@ type judge struct {
 	fixed    map[string][]topology.Rule
 	byID     map[string]topology.Rule
 	existing map[topology.Permission]topology.Rule
+	// byReason holds the recorded grants by each reason that they have, if only for a pool.
+	byReason map[string][]Grant
 	// sleepers are the groups of the pools that may go dormant, by key.
 	sleepers map[string]topology.IDs
 }
@@ -32,6 +34,12 @@ func newJudge(ctx context.Context, survey *topology.Survey, holdings Holdings, f
 	j := &judge{
 		Holdings: holdings, survey: survey, network: traffic.New(ctx, survey),
 		fixed: map[string][]topology.Rule{}, byID: map[string]topology.Rule{}, existing: byShape(holdings.Rules), sleepers: sleepersOf(survey),
+	}
+	j.byReason = map[string][]Grant{}
+	for _, grant := range holdings.Grants {
+		for _, reason := range topology.Distinct(slices.Concat(grant.Reasons, lists.Map(grant.Pools, func(need PoolNeed) string { return need.Reason }))...) {
+			j.byReason[reason] = append(j.byReason[reason], grant)
+		}
 	}
 	for id := range survey.Rules {
 		j.fixed[id] = nil

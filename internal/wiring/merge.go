@@ -17,7 +17,8 @@ func merged(grants []Grant) []Grant {
 		if n := len(joined); n > 0 {
 			last, ports := &joined[n-1], grant.Rule.Ports
 			if last.Rule.Peer() == grant.Rule.Peer() && hasPorts(ports) && last.Rule.Ports.Protocol == ports.Protocol && ports.From <= last.Rule.Ports.To+1 {
-				last.Rule.Ports.To, last.Reasons = max(last.Rule.Ports.To, ports.To), slices.Concat(last.Reasons, grant.Reasons)
+				last.Rule.Ports.To = max(last.Rule.Ports.To, ports.To)
+				last.absorb(grant)
 				continue
 			}
 		}
@@ -26,7 +27,7 @@ func merged(grants []Grant) []Grant {
 	var kept []Grant
 	for _, grant := range joined {
 		if i := slices.IndexFunc(kept, func(wider Grant) bool { return covers(wider.Rule.Permission, grant.Rule.Permission) }); i >= 0 {
-			kept[i].Reasons = slices.Concat(kept[i].Reasons, grant.Reasons)
+			kept[i].absorb(grant)
 		} else {
 			kept = append(kept, grant)
 		}

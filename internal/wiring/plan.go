@@ -3,6 +3,7 @@ package wiring
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -16,6 +17,24 @@ type Grant struct {
 	Owned bool
 	// Reasons are what the rule is for: flows in words, or the IDs of endpoints.
 	Reasons []string
+	// Pools are the pools that need the rule and may go dormant, in order.
+	Pools []PoolNeed
+}
+
+// absorb adds what another grant is for.
+func (g *Grant) absorb(other Grant) {
+	g.Reasons = inserted(g.Reasons, other.Reasons, strings.Compare)
+	g.Pools = inserted(g.Pools, other.Pools, PoolNeed.compare)
+}
+
+// inserted returns the union of a sorted list and more items, and leaves the list as it is.
+func inserted[T any](sorted, more []T, compare func(a, b T) int) []T {
+	for _, item := range more {
+		if i, found := slices.BinarySearchFunc(sorted, item, compare); !found {
+			sorted = slices.Insert(slices.Clip(sorted), i, item)
+		}
+	}
+	return sorted
 }
 
 // Holdings are a resource's claim, what it held when last seen, and the rules that exist now.
@@ -41,23 +60,22 @@ func (p *Plan) add(rule topology.Rule, reasons ...string) {
 	p.put(Grant{Rule: rule, Owned: rule.ID == "" || Managed(rule), Reasons: reasons})
 }
 
-// lean records one more reason for a rule that is used and not claimed.
-func (p *Plan) lean(rule topology.Rule, reasons ...string) {
-	p.put(Grant{Rule: rule, Reasons: reasons})
+// put keeps, for a rule that is both claimed and relied on, only the reasons for the claim.
+func (p *Plan) put(grant Grant) {
+	i, found := p.find(grant.Rule.Permission)
+	switch bare := (Grant{Rule: grant.Rule, Owned: grant.Owned}); {
+	case !found:
+		p.Grants = slices.Insert(p.Grants, i, bare)
+	case grant.Owned && !p.Grants[i].Owned:
+		p.Grants[i] = bare
+	case grant.Owned != p.Grants[i].Owned:
+		return
+	}
+	p.Grants[i].absorb(grant)
 }
 
-// put keeps, for a rule that is both claimed and leaned on, only the reasons for the claim.
-func (p *Plan) put(grant Grant) {
-	i, found := slices.BinarySearchFunc(p.Grants, grant.Rule.Permission, func(g Grant, shape topology.Permission) int { return g.Rule.Compare(shape) })
-	switch {
-	case !found:
-		p.Grants = slices.Insert(p.Grants, i, grant)
-	case grant.Owned == p.Grants[i].Owned:
-		p.Grants[i].Reasons = slices.Concat(p.Grants[i].Reasons, grant.Reasons)
-	case grant.Owned:
-		p.Grants[i] = grant
-	}
-	p.Grants[i].Reasons = topology.Distinct(p.Grants[i].Reasons...)
+func (p *Plan) find(permission topology.Permission) (index int, found bool) {
+	return slices.BinarySearchFunc(p.Grants, permission, func(g Grant, target topology.Permission) int { return g.Rule.Compare(target) })
 }
 
 func (p *Plan) warn(problem *topology.Problem) {

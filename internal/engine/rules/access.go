@@ -131,7 +131,9 @@ func (f *accessFront) needs(survey *topology.Survey, gap topology.Gap) bool {
 }
 
 func (f *accessFront) decide(ctx context.Context, j *job) (wiring.Plan, error) {
-	return wiring.OpenFlows(ctx, f.survey, f.spec.Flows, j.Holdings)
+	return wiring.OpenFlows(ctx, wiring.AccessInput{
+		Holdings: j.Holdings, Survey: f.survey, Flows: f.spec.Flows, AllowPublic: f.spec.AllowPublic, Checking: j.purpose == refreshing,
+	})
 }
 
 func (f *accessFront) checkQuota(j *job, plan wiring.Plan) error {
