@@ -35,8 +35,8 @@ linters:
             - "!${base-path}/internal/{harness,provider}/**"
             - "!$test"
           deny:
-            - pkg: github.com/hashicorp/
-              desc: only internal/provider and main.go know of Terraform
+            - pkg: github.com/hashicorp/terraform-plugin
+              desc: only internal/provider and main.go know of Terraform's plugin protocol
         decisions-are-pure:
           files:
             - "${base-path}/internal/**"

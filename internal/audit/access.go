@@ -25,7 +25,7 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 			if !slices.Contains(o.rules, rule) {
 				continue
 			}
-			if opener := a.offered.opener(path, rule); opener != "" {
+			if opener := a.remedies.opener(path, rule); opener != "" {
 				openers = openers.With(opener)
 			} else {
 				paths = lists.AppendNew(paths, path)
@@ -45,7 +45,7 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 	}
 	flows := a.flowsFor(paths)
 	var rules []traffic.MissingRule
-	var obstruction string
+	var refusal string
 	for _, flow := range flows {
 		for _, path := range a.network.Paths(flow) {
 			for _, rule := range path.Missing {
@@ -56,13 +56,13 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 				rules = lists.AppendNew(rules, rule)
 			}
 			if path.VerdictOf(reach.GroupLayer) != reach.Allowed && len(path.Missing) == 0 {
-				obstruction = fmt.Sprintf("ekssg_access cannot add them: %s.", path.Why())
+				refusal = fmt.Sprintf("ekssg_access cannot add them: %s.", path.Why())
 			}
 		}
 	}
-	if obstruction = cmp.Or(obstruction, a.obstruction(flows, rules)); obstruction != "" {
+	if refusal = cmp.Or(refusal, a.refusal(flows, rules)); refusal != "" {
 		describeRules(f, o.rules)
-		f.advise("%s", obstruction)
+		f.advise("%s", refusal)
 		return
 	}
 	describeRules(f, rules)
@@ -78,7 +78,7 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 		f.advise("To keep the nodes off the internet, add VPC endpoints for those services instead.")
 	}
 	f.HCL = a.flowsResource("ekssg_access", "open", "flows", flows, true)
-	a.offered.openings = append(a.offered.openings, opening{finding: f.Key, paths: paths, rules: rules})
+	a.remedies.accesses = append(a.remedies.accesses, accessRemedy{finding: f.Key, paths: paths, rules: rules})
 }
 
 func describeRules(f *Finding, rules []traffic.MissingRule) {
@@ -94,9 +94,9 @@ func describeRules(f *Finding, rules []traffic.MissingRule) {
 	}
 }
 
-// obstruction says why ekssg_access would refuse the flows, or ought not to be pasted without thought.
-func (a *auditor) obstruction(flows []traffic.Flow, rules []traffic.MissingRule) string {
-	if a.blind() || len(rules) == 0 {
+// refusal says why ekssg_access would refuse the flows, or ought not to be pasted without thought.
+func (a *auditor) refusal(flows []traffic.Flow, rules []traffic.MissingRule) string {
+	if a.lacksRequiredPart() || len(rules) == 0 {
 		return "Add them where the groups are declared."
 	}
 	if slices.ContainsFunc(flows, func(flow traffic.Flow) bool { return slices.ContainsFunc(flow.From, traffic.Place.Vast) }) {
@@ -113,21 +113,21 @@ func (a *auditor) obstruction(flows []traffic.Flow, rules []traffic.MissingRule)
 		added[rule.GroupID] = append(added[rule.GroupID], rule.Rule())
 	}
 	for _, id := range topology.Keys(added) {
-		all := slices.Concat(a.Rules[id], a.offered.rulesOn(id), added[id])
+		all := slices.Concat(a.Rules[id], a.remedies.rulesOn(id), added[id])
 		for _, direction := range []topology.Direction{topology.Ingress, topology.Egress} {
 			if used := topology.RuleUsage(all, direction, a.PrefixLists); used > a.quota() && topology.RuleUsage(added[id], direction, a.PrefixLists) > 0 {
 				return fmt.Sprintf("%s would then have %d %s rules and the quota is %d, so remove some first.", id, used, direction, a.quota())
 			}
 		}
 	}
-	if flow := a.leaking(added); flow != "" {
+	if flow := a.unblockedFlow(added); flow != "" {
 		return fmt.Sprintf("That would let through flow %s, which should stay blocked, so decide which of the two you want.", flow)
 	}
 	return ""
 }
 
-// leaking returns a flow that is blocked as it should be, and would not be with these rules and those offered before.
-func (a *auditor) leaking(added map[string][]topology.Rule) string {
+// unblockedFlow returns a flow that is blocked as it should be, and would not be with these rules and those offered before.
+func (a *auditor) unblockedFlow(added map[string][]topology.Rule) string {
 	var opened *traffic.Network
 	leaks := func(n *traffic.Network, flow traffic.Flow) bool {
 		return slices.ContainsFunc(n.Paths(flow), func(p traffic.Path) bool { return !p.Holds() })
@@ -139,7 +139,7 @@ func (a *auditor) leaking(added map[string][]topology.Rule) string {
 		if opened == nil {
 			rules := maps.Clone(a.Rules)
 			for id := range rules {
-				rules[id] = slices.Concat(rules[id], a.offered.rulesOn(id), added[id])
+				rules[id] = slices.Concat(rules[id], a.remedies.rulesOn(id), added[id])
 			}
 			opened = a.network.With(traffic.Variant{Rules: rules})
 		}
@@ -153,7 +153,7 @@ func (a *auditor) leaking(added map[string][]topology.Rule) string {
 // changedBySync says how the paths would differ once the ekssg_node_sync remedies are applied, or "" if they would not.
 // Rules for groups that the nodes are about to lose or gain would be needless by then.
 func (a *auditor) changedBySync(paths []*traffic.Path) string {
-	if len(a.offered.syncs) == 0 {
+	if len(a.remedies.syncs) == 0 {
 		return ""
 	}
 	if a.synced == nil {
@@ -189,7 +189,7 @@ func (a *auditor) afterSyncs() *topology.Survey {
 		pool := &survey.Pools[i]
 		pool.Nodes, pool.Secondary = slices.Clone(pool.Nodes), slices.Clone(pool.Secondary)
 		follow := func(iface *topology.Interface) {
-			if change, edited := a.offered.editedNodes[iface.InstanceID]; edited && iface.Role != topology.RoleBranch && slices.Equal(iface.GroupIDs, change.from) {
+			if change, edited := a.remedies.editedNodes[iface.InstanceID]; edited && iface.Role != topology.RoleBranch && slices.Equal(iface.GroupIDs, change.from) {
 				iface.GroupIDs = change.to
 			}
 		}
@@ -201,49 +201,4 @@ func (a *auditor) afterSyncs() *topology.Survey {
 		}
 	}
 	return &survey
-}
-
-// flowsResource writes a resource whose main argument is a map of flows.
-func (a *auditor) flowsResource(kind, purpose, name string, flows []traffic.Flow, withClaim bool) string {
-	var entries []argument
-	for _, flow := range flows {
-		entries = append(entries, argument{flow.Name, flowObject(flow)})
-	}
-	arguments := []argument{a.clusterArgument()}
-	if a.options.RuleQuota > 0 {
-		arguments = append(arguments, argument{"rules_per_group_quota", fmt.Sprint(a.options.RuleQuota)})
-	}
-	if len(entries) > 0 {
-		arguments = append(arguments, argument{name, "{\n" + body("    ", entries) + "  }"})
-	}
-	if withClaim {
-		// The name follows from the flows, so a remedy that is pasted later cannot collide with this one.
-		arguments = slices.Insert(arguments, 1, argument{"claim_name", quote("audit-" + digest(body("", arguments)))})
-	}
-	return resource(kind, purpose, arguments...)
-}
-
-func flowObject(flow traffic.Flow) string {
-	var fields []string
-	places := func(name string, places []traffic.Place) {
-		var names topology.IDs
-		for _, place := range places {
-			names = append(names, place.Name)
-		}
-		if len(names) > 0 {
-			fields = append(fields, name+" = "+list(names))
-		}
-	}
-	places("from", flow.From)
-	places("to", flow.To)
-	if flow.Ports == topology.AllTraffic {
-		return "{ " + strings.Join(fields, ", ") + `, protocol = "all" }`
-	}
-	if flow.Ports.Protocol != topology.TCP {
-		fields = append(fields, "protocol = "+quote(flow.Ports.Protocol))
-	}
-	if fields = append(fields, fmt.Sprint("port = ", flow.Ports.From)); flow.Ports.To != flow.Ports.From {
-		fields = append(fields, fmt.Sprint("to_port = ", flow.Ports.To))
-	}
-	return "{ " + strings.Join(fields, ", ") + " }"
 }

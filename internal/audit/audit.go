@@ -61,7 +61,7 @@ type auditor struct {
 	inUse topology.IDs
 	// groupNames are the names that keys use, by group ID.
 	groupNames map[string]string
-	offered    offered
+	remedies   remedies
 	findings   []Finding
 
 	// otherClusters, poolPlaces and changedBySync fill these in when they are first needed.
@@ -78,7 +78,7 @@ func Run(ctx context.Context, survey topology.Survey, options Options) (Report, 
 	a := &auditor{
 		ctx: ctx, Survey: &survey, options: options, network: traffic.New(ctx, &survey), cohorts: cohortsOf(survey.Pools), inUse: survey.Cluster.GroupIDs(),
 		judge:      controllers.Judge{Cluster: survey.Cluster.Name, Groups: survey.Groups, Selector: options.Selector, NoLegacy: options.NoLegacyController},
-		groupNames: lastingGroupNames(&survey), offered: offered{editedNodes: map[string]resync{}},
+		groupNames: lastingGroupNames(&survey), remedies: remedies{editedNodes: map[string]groupChange{}},
 	}
 	a.paths = a.network.Check(traffic.Options{WebhookPorts: options.WebhookPorts, Flows: options.Flows})
 	for _, c := range a.cohorts {
@@ -103,7 +103,7 @@ func (a *auditor) run(c check) {
 		if uses[finding.Key]++; uses[finding.Key] > 1 {
 			finding.Key += fmt.Sprintf("/%d", uses[finding.Key])
 		}
-		if !finding.binding {
+		if !finding.mandatory {
 			if a.options.ignores(finding) {
 				continue
 			}

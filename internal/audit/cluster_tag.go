@@ -10,15 +10,15 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
-// confusion is cohorts on which controllers cannot choose a group, and which one change mends.
-type confusion struct {
+// tagConflict is cohorts on which controllers cannot choose a group, and which one change mends.
+type tagConflict struct {
 	cohorts  []cohort
 	failures []controllers.Failure
 }
 
-// confusions finds the cohorts with several tagged groups, or those with none, and joins the ones that have the same cause.
-func (a *auditor) confusions(several bool, cause func(cohort, []controllers.Failure) string) []confusion {
-	byCause := map[string]confusion{}
+// tagConflicts finds the cohorts with several tagged groups, or those with none, and joins the ones that have the same cause.
+func (a *auditor) tagConflicts(several bool, cause func(cohort, []controllers.Failure) string) []tagConflict {
+	byCause := map[string]tagConflict{}
 	for _, c := range a.cohorts {
 		// A deleted group is a finding of its own, and no node will ever carry it.
 		c.GroupIDs = c.GroupIDs.Without(c.GroupIDs.Where(a.Deleted))
@@ -33,7 +33,7 @@ func (a *auditor) confusions(several bool, cause func(cohort, []controllers.Fail
 		}
 		byCause[key] = same
 	}
-	var all []confusion
+	var all []tagConflict
 	for _, key := range topology.Keys(byCause) {
 		all = append(all, byCause[key])
 	}
@@ -60,7 +60,7 @@ func (a *auditor) curedOtherwise(f *Finding, cohorts []cohort) bool {
 	case len(all.settled) == 0:
 		f.Advice = fmt.Sprintf("Only stale nodes of %s have these groups, so leave the tags alone. Replace those nodes, or apply the remedy of stale_nodes.", all.pools.Brief())
 	case a.cured(cohorts):
-		f.Advice = fmt.Sprintf("The remedy of %s cures this too.", touching(a.offered.retags, all.GroupIDs)[0].finding)
+		f.Advice = fmt.Sprintf("The remedy of %s cures this too.", touching(a.remedies.retags, all.GroupIDs)[0].finding)
 	default:
 		return false
 	}
@@ -69,7 +69,7 @@ func (a *auditor) curedOtherwise(f *Finding, cohorts []cohort) bool {
 
 func (a *auditor) ambiguousClusterTags() []Finding {
 	var findings []Finding
-	for _, c := range a.confusions(true, func(_ cohort, failures []controllers.Failure) string { return mostTagged(failures).String() }) {
+	for _, c := range a.tagConflicts(true, func(_ cohort, failures []controllers.Failure) string { return mostTagged(failures).String() }) {
 		all, tagged := merged(c.cohorts), mostTagged(c.failures)
 		key := topology.ClusterTag(a.Cluster.Name)
 		keys, named := topology.IDs{key}, key
@@ -103,7 +103,7 @@ func (a *auditor) untagAllButOne(f *Finding, cohorts []cohort, keys topology.IDs
 	}
 	for _, keeper := range keepers {
 		losers := tagged.Without(topology.IDs{keeper}).Where(func(id string) bool {
-			return slices.ContainsFunc(keys, func(key string) bool { return a.Groups[id].Tags.Has(key) && a.offered.writer(id, key) == "" })
+			return slices.ContainsFunc(keys, func(key string) bool { return a.Groups[id].Tags.Has(key) && a.remedies.writer(id, key) == "" })
 		})
 		r, ok := a.planRetag(losers, tagging.Policy{Remove: keys})
 		if !ok || !a.cured(cohorts, r) {
@@ -115,7 +115,7 @@ func (a *auditor) untagAllButOne(f *Finding, cohorts []cohort, keys topology.IDs
 		}
 		f.advise("Keep it on %s and take it off %s.", keeper, losers)
 		if owned, shared := a.leftToOwner(f, losers, key), a.leftToOtherClusterIfLegacy(f, losers, keys); !owned && !shared {
-			a.offerRetag(f, r, a.tagsResource("one_cluster_tag", losers, argument{"remove_keys", list(keys)}))
+			a.offerRetag(f, r, a.tagsResource("one_cluster_tag", losers, arg("remove_keys", list(keys))))
 		}
 		return
 	}
@@ -142,10 +142,10 @@ func (a *auditor) missingClusterTags() []Finding {
 		return c.GroupIDs.String()
 	}
 	var findings []Finding
-	for _, c := range a.confusions(false, cause) {
+	for _, c := range a.tagConflicts(false, cause) {
 		all, lack := merged(c.cohorts), topology.ClusterTag(a.Cluster.Name)
 		if len(a.options.Selector) > 0 && c.failures[0].Controller == controllers.LoadBalancerController {
-			lack += " together with " + object(a.options.Selector)
+			lack += " together with " + spelled(object(a.options.Selector))
 		}
 		common := all.GroupIDs.Where(func(id string) bool {
 			return !slices.ContainsFunc(c.cohorts, func(c cohort) bool { return !c.GroupIDs.Has(id) })
@@ -192,10 +192,10 @@ func (a *auditor) tagOne(f *Finding, cohorts []cohort, choices []string) {
 			tags[key] = a.rightValue(id)
 		}
 		r, ok := a.planRetag(ids, tagging.Policy{Set: tags})
-		if !ok || !a.cured(cohorts, r) {
+		if len(tags) == 0 || !ok || !a.cured(cohorts, r) {
 			continue
 		}
-		f.advise("Tag %s with %s.", a.Groups[id].Label(), object(tags))
+		f.advise("Tag %s with %s.", a.Groups[id].Label(), spelled(object(tags)))
 		if a.moduleVariable(id) == moduleGroups[0].tagsVariable && tags.Has(key) {
 			f.advise("The module puts the cluster tag there itself, unless it is set to null.")
 		}
@@ -203,7 +203,7 @@ func (a *auditor) tagOne(f *Finding, cohorts []cohort, choices []string) {
 			f.advise("Better, give these nodes a group of their own: %s, which the controllers' rules would open too.", strangers)
 		}
 		if !a.leftToOwner(f, ids, key) && !a.leftToOtherCluster(f, ids) {
-			a.offerRetag(f, r, a.tagsResource("cluster_tag", ids, argument{"tags", object(tags)}))
+			a.offerRetag(f, r, a.tagsResource("cluster_tag", ids, arg("tags", object(tags))))
 		}
 		return
 	}

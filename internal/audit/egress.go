@@ -38,7 +38,7 @@ func (a *auditor) closeEgress(f *Finding) {
 	case len(a.Gaps) > 0:
 		f.advise("It cannot tell what they are from what the audit could see.")
 		return
-	case a.egressUnsettled():
+	case a.egressWillChange():
 		f.advise("Mend the other findings first, because they change what it has to keep.")
 		return
 	}
@@ -56,19 +56,19 @@ func (a *auditor) closeEgress(f *Finding) {
 		a.flowsResource("ekssg_egress", "closed", "keep", keep, false)
 }
 
-// egressUnsettled reports whether the nodes' groups, or a path from something that carries the primary, are about to change.
-func (a *auditor) egressUnsettled() bool {
+// egressWillChange reports whether the nodes' groups, or a path from something that carries the primary, are about to change.
+func (a *auditor) egressWillChange() bool {
 	primary, beside := a.Cluster.PrimaryID, a.Cluster.GroupIDs()
 	for _, c := range a.cohorts {
 		if c.GroupIDs.Has(primary) {
 			beside = beside.With(c.GroupIDs...)
 		}
 	}
-	return len(a.offered.syncs) > 0 ||
+	return len(a.remedies.syncs) > 0 ||
 		slices.ContainsFunc(a.paths.Paths, func(p traffic.Path) bool {
 			return !p.Holds() && !p.Advisory && !p.ExpectBlocked && p.From.GroupIDs.Has(primary)
 		}) ||
-		slices.ContainsFunc(a.offered.openings, func(o opening) bool {
+		slices.ContainsFunc(a.remedies.accesses, func(o accessRemedy) bool {
 			return slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.From.GroupIDs.Has(primary) }) ||
 				slices.ContainsFunc(o.rules, func(r traffic.MissingRule) bool { return r.Direction == topology.Ingress && beside.Has(r.PeerID) })
 		})

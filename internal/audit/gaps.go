@@ -14,7 +14,7 @@ func (a *auditor) notVisible() []Finding {
 	for _, gap := range a.Gaps {
 		if !gap.Part.Optional() {
 			findings = append(findings, Finding{
-				subject: string(gap.Part), binding: !gap.SharedVPC,
+				subject: string(gap.Part), mandatory: !gap.SharedVPC,
 				Message: fmt.Sprintf("The %s could not be audited: %s", gap.Part, gap.Cause), Advice: gap.Remedy,
 			})
 		}

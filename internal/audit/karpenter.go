@@ -44,7 +44,7 @@ func (a *auditor) karpenterSelector() []Finding {
 }
 
 func (a *auditor) discoverOne(f *Finding, local, tagged topology.IDs) {
-	others := touching(a.offered.retags, local)
+	others := touching(a.remedies.retags, local)
 	// The nodes' own group is the one meant: the primary usually got the tag from a module's common tags.
 	keepers := a.ranked(tagged.Without(topology.IDs{a.Cluster.PrimaryID}))
 	switch {
@@ -72,6 +72,6 @@ func (a *auditor) undiscover(f *Finding, ids topology.IDs) {
 	}
 	keys := topology.IDs{topology.DiscoveryKey}
 	if r, ok := a.planRetag(ids, tagging.Policy{Remove: keys}); ok {
-		a.offerRetag(f, r, a.tagsResource("karpenter_discovery", ids, argument{"remove_keys", list(keys)}))
+		a.offerRetag(f, r, a.tagsResource("karpenter_discovery", ids, arg("remove_keys", list(keys))))
 	}
 }

@@ -113,13 +113,13 @@ func (a *auditor) restrictedPaths() []Finding {
 
 // explained reports whether another finding already says why a path cannot be judged.
 func (a *auditor) explained(path *traffic.Path, cause traffic.Cause) bool {
-	return cause.Verdict == reach.Unknown && (a.blind() ||
+	return cause.Verdict == reach.Unknown && (a.lacksRequiredPart() ||
 		cause.Layer == reach.RouteLayer && !a.Saw(topology.PartRouteLists) ||
 		cause.Layer == reach.GroupLayer && len(rulesFor(path, cause)) == 0 && len(a.inUse.Where(a.Deleted)) > 0)
 }
 
-// blind reports whether a call failed that the verdict needs.
-func (a *auditor) blind() bool {
+// lacksRequiredPart reports whether a call failed that the verdict needs.
+func (a *auditor) lacksRequiredPart() bool {
 	return slices.ContainsFunc(a.Gaps, func(gap topology.Gap) bool { return !gap.SharedVPC && !gap.Part.Optional() })
 }
 
@@ -195,7 +195,7 @@ func (a *auditor) unexpectedPaths() []Finding {
 }
 
 func (a *auditor) controlPlanePorts() []Finding {
-	if a.blind() || !a.hasWorkloads() {
+	if a.lacksRequiredPart() || !a.hasWorkloads() {
 		return nil
 	}
 	open := a.network.ControlPlanePorts()

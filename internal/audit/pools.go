@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -99,17 +102,17 @@ func (a *auditor) syncPool(f *Finding, pool topology.Pool, removeExtra bool) {
 		return
 	}
 	f.advise("Replace the nodes, or give them the template's groups in place with ekssg_node_sync.")
-	arguments := []argument{a.clusterArgument(), {"pools", list(keys)}}
+	arguments := []argument{arg("pools", list(keys))}
 	if removeExtra {
 		f.advise("Either cuts traffic that only the extra groups allow; to keep one, add it to the template.")
-		arguments = append(arguments, argument{"remove_extra", "true"})
+		arguments = append(arguments, arg("remove_extra", hclwrite.TokensForValue(cty.True)))
 	}
-	f.HCL = resource("ekssg_node_sync", "stale_nodes", arguments...)
+	f.HCL = a.resource("ekssg_node_sync", "stale_nodes", arguments...)
 	for _, edit := range plan.Edits {
-		change := resync{edit.Current, edit.Target()}
-		a.offered.editedNodes[edit.InstanceID] = change
-		if !slices.ContainsFunc(a.offered.syncs, func(s resync) bool { return slices.Equal(s.from, change.from) && slices.Equal(s.to, change.to) }) {
-			a.offered.syncs = append(a.offered.syncs, change)
+		change := groupChange{edit.Current, edit.Target()}
+		a.remedies.editedNodes[edit.InstanceID] = change
+		if !slices.ContainsFunc(a.remedies.syncs, func(s groupChange) bool { return slices.Equal(s.from, change.from) && slices.Equal(s.to, change.to) }) {
+			a.remedies.syncs = append(a.remedies.syncs, change)
 		}
 	}
 }

@@ -53,8 +53,8 @@ type Finding struct {
 
 	// subject is the part of the key that follows the code.
 	subject string
-	// binding is true for a failed call, which no option may turn into a clean audit.
-	binding bool
+	// mandatory is true for a failed call, which no option may turn into a clean audit.
+	mandatory bool
 	// mend completes the remedy. It is not called for an ignored finding, whose remedy nobody will apply.
 	mend func(*Finding)
 }

@@ -22,7 +22,7 @@ func (a *auditor) primaryNameTag() []Finding {
 		Advice: "Stop whatever writes Name on this group, and set it back to the group's name.",
 		mend: func(f *Finding) {
 			if r, ok := a.planRetag(ids, tagging.Policy{Set: tags}); ok {
-				a.offerRetag(f, r, a.tagsResource("primary_name", ids, argument{"tags", object(tags)}, argument{"on_destroy", quote("keep")}))
+				a.offerRetag(f, r, a.tagsResource("primary_name", ids, arg("tags", object(tags)), arg("on_destroy", quote("keep"))))
 			}
 		},
 	}}
@@ -42,15 +42,15 @@ func (a *auditor) clusterTagValues() []Finding {
 				key, value, a.Groups[id].Label()),
 			Advice: "Set the value to owned or shared, or remove the tag if the group should not count.",
 			mend: func(f *Finding) {
-				if writer := a.offered.writer(id, key); writer != "" {
+				if writer := a.remedies.writer(id, key); writer != "" {
 					f.Advice = fmt.Sprintf("The remedy of %s removes the tag, which cures this too.", writer)
 					return
 				}
 				r, ok := a.planRetag(ids, tagging.Policy{Set: topology.Tags{key: a.rightValue(id)}})
 				if !a.leftToOwner(f, ids, key) && ok {
 					// Unlike tags, normalize does not put the key back once someone has removed it.
-					rule := fmt.Sprintf(`{ %s = { allowed = ["owned", "shared"], fallback = %s } }`, quote(key), quote(a.rightValue(id)))
-					a.offerRetag(f, r, a.tagsResource("cluster_tag_value", ids, argument{"normalize", rule}))
+					rule := inline(argument{Name: quote(key), Value: inline(arg("allowed", list([]string{"owned", "shared"})), arg("fallback", quote(a.rightValue(id))))})
+					a.offerRetag(f, r, a.tagsResource("cluster_tag_value", ids, arg("normalize", rule)))
 				}
 			},
 		})
@@ -109,6 +109,6 @@ func (a *auditor) addRequiredTags(f *Finding, group topology.Group, missing topo
 	if strangers := a.network.Strangers(group.ID); strangers != "" && group.ID != a.Cluster.PrimaryID {
 		f.advise("The cluster's values may not suit it, since %s.", strangers)
 	} else if r, ok := a.planRetag(ids, tagging.Policy{Set: tags}); ok && !a.leftToOtherCluster(f, ids) {
-		a.offerRetag(f, r, a.tagsResource("required_tags", ids, argument{"tags", object(tags)}))
+		a.offerRetag(f, r, a.tagsResource("required_tags", ids, arg("tags", object(tags))))
 	}
 }

@@ -9,29 +9,29 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
-// offered is what the remedies so far would do. People paste them all, and Terraform applies them in any order, so a
+// remedies is what those offered so far would do. People paste them all, and Terraform applies them in any order, so a
 // further remedy is offered only if it works before, between and after them.
-type offered struct {
+type remedies struct {
 	retags []retag
-	syncs  []resync
+	syncs  []groupChange
 	// editedNodes holds the change that syncs make to each instance.
-	editedNodes map[string]resync
-	openings    []opening
+	editedNodes map[string]groupChange
+	accesses    []accessRemedy
 }
 
-// opening is one ekssg_access remedy.
-type opening struct {
+// accessRemedy is one ekssg_access remedy.
+type accessRemedy struct {
 	finding string
 	paths   []*traffic.Path
 	rules   []traffic.MissingRule
 }
 
 // opener returns the finding whose remedy already holds the path, or adds a rule that it lacks or a wider one.
-func (o offered) opener(path *traffic.Path, rule traffic.MissingRule) string {
+func (o remedies) opener(path *traffic.Path, rule traffic.MissingRule) string {
 	covers := func(r traffic.MissingRule) bool {
 		return r.GroupID == rule.GroupID && r.Direction == rule.Direction && r.Peer() == rule.Peer() && r.Ports.Contains(rule.Ports)
 	}
-	for _, earlier := range o.openings {
+	for _, earlier := range o.accesses {
 		if slices.ContainsFunc(earlier.rules, covers) || slices.Contains(earlier.paths, path) {
 			return earlier.finding
 		}
@@ -40,9 +40,9 @@ func (o offered) opener(path *traffic.Path, rule traffic.MissingRule) string {
 }
 
 // rulesOn returns the rules that the remedies would add to a group.
-func (o offered) rulesOn(id string) []topology.Rule {
+func (o remedies) rulesOn(id string) []topology.Rule {
 	var rules []topology.Rule
-	for _, earlier := range o.openings {
+	for _, earlier := range o.accesses {
 		for _, rule := range earlier.rules {
 			if rule.GroupID == id {
 				rules = append(rules, rule.Rule())
@@ -59,8 +59,8 @@ type retag struct {
 	changes []tagging.Change
 }
 
-// resync is a change that ekssg_node_sync would make to the groups of some nodes.
-type resync struct {
+// groupChange is a change that ekssg_node_sync would make to the groups of some nodes.
+type groupChange struct {
 	from, to topology.IDs
 }
 
@@ -68,7 +68,7 @@ type resync struct {
 const maxRetagsTogether = 6
 
 // writer returns the finding whose remedy already changes this tag of this group.
-func (o offered) writer(id, key string) string {
+func (o remedies) writer(id, key string) string {
 	for _, r := range o.retags {
 		if slices.ContainsFunc(r.changes, func(c tagging.Change) bool { return c.GroupID == id && c.Key == key }) {
 			return r.finding
@@ -104,28 +104,28 @@ func (a *auditor) planRetag(ids topology.IDs, policy tagging.Policy) (r retag, o
 		return r, false
 	}
 	r.changes = plan.Changes
-	if slices.ContainsFunc(r.changes, func(c tagging.Change) bool { return a.offered.writer(c.GroupID, c.Key) != "" }) {
+	if slices.ContainsFunc(r.changes, func(c tagging.Change) bool { return a.remedies.writer(c.GroupID, c.Key) != "" }) {
 		return r, false
 	}
-	shapes := slices.Clone(a.offered.syncs)
+	shapes := slices.Clone(a.remedies.syncs)
 	for _, c := range a.cohorts {
-		if !a.harmless(r, resync{c.GroupIDs, c.GroupIDs}, c.OnInstances) {
+		if !a.harmless(r, groupChange{c.GroupIDs, c.GroupIDs}, c.OnInstances) {
 			return r, false
 		}
 	}
 	karpenter := a.discoveredInVPC()
-	shapes = append(shapes, resync{karpenter, karpenter})
-	return r, !slices.ContainsFunc(shapes, func(s resync) bool { return !a.harmless(r, s, true) })
+	shapes = append(shapes, groupChange{karpenter, karpenter})
+	return r, !slices.ContainsFunc(shapes, func(s groupChange) bool { return !a.harmless(r, s, true) })
 }
 
 // harmless reports whether the controllers that can use an interface still can after each step, in every order of the
 // tag remedies and the interface's own change of groups.
-func (a *auditor) harmless(next retag, shape resync, onInstance bool) bool {
+func (a *auditor) harmless(next retag, shape groupChange, onInstance bool) bool {
 	ids := shape.from.With(shape.to...)
 	if len(touching([]retag{next}, ids)) == 0 {
 		return true
 	}
-	retags := append(touching(a.offered.retags, ids), next)
+	retags := append(touching(a.remedies.retags, ids), next)
 	if len(retags) > maxRetagsTogether {
 		return false
 	}
@@ -163,7 +163,7 @@ func subsets(retags []retag) [][]retag {
 
 // cured reports whether every controller can choose on the cohorts after the remedies so far and these further ones.
 func (a *auditor) cured(cohorts []cohort, further ...retag) bool {
-	retags := slices.Concat(a.offered.retags, further)
+	retags := slices.Concat(a.remedies.retags, further)
 	return !slices.ContainsFunc(cohorts, func(c cohort) bool {
 		return len(after(a.judge, c.GroupIDs, retags...).Failures(c.GroupIDs, c.OnInstances)) > 0
 	})
@@ -172,7 +172,7 @@ func (a *auditor) cured(cohorts []cohort, further ...retag) bool {
 // offerRetag makes the change the finding's remedy.
 func (a *auditor) offerRetag(f *Finding, r retag, hcl string) {
 	r.finding, f.HCL = f.Key, hcl
-	a.offered.retags = append(a.offered.retags, r)
+	a.remedies.retags = append(a.remedies.retags, r)
 }
 
 // leftToOwner says where to change the tag, and reports true, if any of the groups has an owner that would undo our change.
