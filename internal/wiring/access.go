@@ -35,33 +35,33 @@ type AccessInput struct {
 
 // OpenFlows finds or plans the rules that let every flow through the security groups.
 func OpenFlows(ctx context.Context, in AccessInput) (Plan, error) {
-	o := newOpener(ctx, in.Survey, in.Holdings)
+	a := newAccessPlanner(ctx, in.Survey, in.Holdings)
 	plan := Plan{Claim: in.Claim}
 	for _, flow := range Wanted(in.Flows) {
-		if err := o.checkPlaces([]traffic.Flow{o.awake(flow)}); err != nil {
+		if err := a.checkPlaces([]traffic.Flow{a.withoutDormant(flow)}); err != nil {
 			return Plan{}, err
 		}
-		paths, chosen := o.open(flow, nil, "", narrowEnough)
+		paths, chosen := a.open(flow, nil, "", narrowEnough)
 		var used []topology.Rule
 		for _, path := range paths {
 			if path.VerdictOf(reach.GroupLayer) != reach.Allowed {
 				return Plan{}, cannotOpen(flow, path)
 			}
-			used = append(used, o.used(path)...)
+			used = append(used, a.used(path)...)
 			warnOfOtherLayers(&plan, flow, path)
 		}
-		for _, rule := range append(used, o.spare(flow, used)...) {
-			if err := o.vet(&plan, flow, chosen[rule.Permission]); err != nil {
+		for _, rule := range append(used, a.spare(flow, used)...) {
+			if err := a.checkChoice(&plan, flow, chosen[rule.Permission]); err != nil {
 				return Plan{}, err
 			}
-			o.record(&plan, rule, Reason(flow), o.poolNeeds(flow, rule)...)
+			a.record(&plan, rule, Reason(flow), a.poolNeeds(flow, rule)...)
 		}
-		dormant, _ := o.dormant(Reason(flow))
+		dormant, _ := a.dormant(Reason(flow))
 		for _, grant := range dormant {
 			plan.put(grant)
 		}
 	}
-	o.warnOfDormantLosses(&plan)
+	a.warnOfDormantLosses(&plan)
 	return plan, nil
 }
 
@@ -75,84 +75,84 @@ func cannotOpen(flow traffic.Flow, path traffic.Path) error {
 		flow.Name, path.From.Name, path.To.Name, flow.Ports, why)
 }
 
-// opener chooses the rules of flows, each flow by itself so that dropping one never leaves its wider rule serving another.
-type opener struct {
-	*judge
-	// guarded are the primaries' egress rules that ekssg_egress answers for: allow-all, and what it keeps in its place.
-	guarded []topology.Rule
+// accessPlanner chooses the rules of flows, each flow by itself so that dropping one never leaves its wider rule serving another.
+type accessPlanner struct {
+	*planner
+	// primaryEgress are the primaries' egress rules that ekssg_egress answers for: allow-all, and what it keeps in its place.
+	primaryEgress []topology.Rule
 }
 
-func newOpener(ctx context.Context, survey *topology.Survey, holdings Holdings) opener {
-	guarded := func(rule topology.Rule) bool {
+func newAccessPlanner(ctx context.Context, survey *topology.Survey, holdings Holdings) accessPlanner {
+	primaryEgress := func(rule topology.Rule) bool {
 		onPrimary := rule.GroupID == survey.Cluster.PrimaryID || survey.Groups[rule.GroupID].IsPrimary()
 		return onPrimary && (rule.AllowsAllEgress() && !Managed(rule) || rule.Tags.Has(EgressKey(rule.GroupID)))
 	}
-	return opener{
-		judge:   newJudge(ctx, survey, holdings, func(rule topology.Rule) bool { return !Managed(rule) && !guarded(rule) }),
-		guarded: lists.Where(holdings.Rules, guarded),
+	return accessPlanner{
+		planner:       newPlanner(ctx, survey, holdings, func(rule topology.Rule) bool { return !Managed(rule) && !primaryEgress(rule) }),
+		primaryEgress: lists.Where(holdings.Rules, primaryEgress),
 	}
 }
 
 // open returns the flow's paths once they have their rules, and the choices that this took.
 //
-// A flow may rest on a guarded rule only if ekssg_egress would find it as an implied flow. Any other gets an egress rule
+// A flow may rest on a primaryEgress rule only if ekssg_egress would find it as an implied flow. Any other gets an egress rule
 // of its own, so that closing the primary's egress, at any time and from any state, cannot cut it.
-func (o opener) open(flow traffic.Flow, given []topology.Rule, egressOn string, accept func(traffic.Path, traffic.MissingRule) bool) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
-	given = slices.Concat(given, o.serving(flow), o.carriedOver(flow, egressOn))
-	givenIDs, asked := RuleIDs(given), o.asked(flow)
-	guarded := lists.Where(o.guarded, func(rule topology.Rule) bool { return !givenIDs.Has(rule.ID) })
+func (a accessPlanner) open(flow traffic.Flow, given []topology.Rule, egressOn string, accept func(traffic.Path, traffic.MissingRule) bool) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
+	given = slices.Concat(given, a.serving(flow), a.carriedOver(flow, egressOn))
+	givenIDs, asked := RuleIDs(given), a.asked(flow)
+	primaryEgress := lists.Where(a.primaryEgress, func(rule topology.Rule) bool { return !givenIDs.Has(rule.ID) })
 	try := func(fallbacks []topology.Rule) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
-		return o.complete(func(added []topology.Rule) []traffic.Path {
-			return o.with(slices.Concat(given, added), fallbacks, egressOn).Paths(asked)
+		return a.complete(func(added []topology.Rule) []traffic.Path {
+			return a.with(slices.Concat(given, added), fallbacks, egressOn).Paths(asked)
 		}, accept)
 	}
-	paths, chosen := try(guarded)
+	paths, chosen := try(primaryEgress)
 	if slices.ContainsFunc(paths, func(path traffic.Path) bool {
-		return slices.ContainsFunc(RuleIDs(guarded), path.RuleIDs.Has) && !o.implied(path)
+		return slices.ContainsFunc(RuleIDs(primaryEgress), path.RuleIDs.Has) && !a.implied(path)
 	}) {
 		return try(nil)
 	}
 	return paths, chosen
 }
 
-// asked is the flow as package reach is asked about it.
-func (o opener) asked(flow traffic.Flow) traffic.Flow {
-	return o.inBothFamilies(o.awake(flow))
+// asked is the flow as package traffic is asked about it.
+func (a accessPlanner) asked(flow traffic.Flow) traffic.Flow {
+	return a.inBothFamilies(a.withoutDormant(flow))
 }
 
 // implied reports whether groups of the cluster's VPC admit the path, and only by naming groups. A range of addresses
 // also has those that no group guards, and no ingress rule implies a flow to them.
-func (o opener) implied(path traffic.Path) bool {
-	ingress := lists.Where(o.used(path), func(rule topology.Rule) bool { return rule.Direction == topology.Ingress })
+func (a accessPlanner) implied(path traffic.Path) bool {
+	ingress := lists.Where(a.used(path), func(rule topology.Rule) bool { return rule.Direction == topology.Ingress })
 	return len(ingress) > 0 && !isAddresses(path.To.Kind) && !slices.ContainsFunc(ingress, func(rule topology.Rule) bool {
-		return rule.PeerID == "" || !o.survey.Groups[rule.GroupID].UsableIn(o.survey.Cluster.VPCID)
+		return rule.PeerID == "" || !a.survey.Groups[rule.GroupID].UsableIn(a.survey.Cluster.VPCID)
 	})
 }
 
 // record claims a rule of this provider's, unless it is merely one that ekssg_egress keeps.
-func (o opener) record(plan *Plan, rule topology.Rule, reason string, pools ...PoolNeed) {
+func (a accessPlanner) record(plan *Plan, rule topology.Rule, reason string, pools ...PoolNeed) {
 	grant := Grant{Rule: rule, Reasons: []string{reason}, Pools: pools}
-	if o.real(rule).ID != rule.ID || slices.ContainsFunc(o.byReason[reason], func(g Grant) bool { return g.Owned && g.Rule.ID == rule.ID }) {
-		grant.Rule = o.real(rule)
+	if a.real(rule).ID != rule.ID || slices.ContainsFunc(a.byReason[reason], func(g Grant) bool { return g.Owned && g.Rule.ID == rule.ID }) {
+		grant.Rule = a.real(rule)
 		grant.Owned = grant.Rule.ID == "" || Managed(grant.Rule)
 	}
 	plan.put(grant)
 }
 
-// vet refuses a choice that must not be written, and warns of one that opens more than the flow.
-func (o opener) vet(plan *Plan, flow traffic.Flow, choice traffic.MissingRule) error {
-	shape, owner := choice.Permission, o.survey.Groups[choice.GroupID].OwnerID
-	switch label := o.survey.Groups.Labels(topology.NewIDs(choice.GroupID)); {
+// checkChoice refuses a choice that must not be written, and warns of one that opens more than the flow.
+func (a accessPlanner) checkChoice(plan *Plan, flow traffic.Flow, choice traffic.MissingRule) error {
+	permission, owner := choice.Permission, a.survey.Groups[choice.GroupID].OwnerID
+	switch label := a.survey.Groups.Labels(topology.NewIDs(choice.GroupID)); {
 	case choice.Objection != "":
 		return topology.Problemf("No suitable group for the rule",
 			"Flow %q needs a rule on %s to %s, but %s. Give that place a security group of its own. Nothing was changed.",
-			flow.Name, label, order(shape), strings.TrimSuffix(choice.Objection, "."))
-	case owner != "" && owner != o.survey.Cluster.Account:
+			flow.Name, label, order(permission), strings.TrimSuffix(choice.Objection, "."))
+	case owner != "" && owner != a.survey.Cluster.Account:
 		return topology.Problemf("The group belongs to another account",
-			"Flow %q needs a rule on %s to %s, and only account %s can add it. Nothing was changed.", flow.Name, label, order(shape), owner)
+			"Flow %q needs a rule on %s to %s, and only account %s can add it. Nothing was changed.", flow.Name, label, order(permission), owner)
 	case choice.Beyond != "":
 		plan.warn(topology.Problemf("A rule opens more than its flow",
-			"For flow %q, the rule on %s %s. No narrower group would do: %s.", flow.Name, label, effect(shape), strings.TrimSuffix(choice.Beyond, ".")))
+			"For flow %q, the rule on %s %s. No narrower group would do: %s.", flow.Name, label, effect(permission), strings.TrimSuffix(choice.Beyond, ".")))
 	}
 	return nil
 }
@@ -171,10 +171,10 @@ func warnOfOtherLayers(plan *Plan, flow traffic.Flow, path traffic.Path) {
 
 // ReachEndpoints adds to a plan of ingress rules the egress that its sources lack, on the sources themselves.
 func ReachEndpoints(ctx context.Context, plan Plan, survey *topology.Survey, sources topology.IDs, holdings Holdings) Plan {
-	o := newOpener(ctx, survey, holdings)
+	a := newAccessPlanner(ctx, survey, holdings)
 	var ingress []topology.Rule
 	for _, grant := range plan.Grants {
-		ingress = append(ingress, o.standIn(grant.Rule.Permission))
+		ingress = append(ingress, a.propose(grant.Rule.Permission))
 	}
 	plan.Grants = slices.Clone(plan.Grants)
 	for _, source := range sources {
@@ -182,13 +182,13 @@ func ReachEndpoints(ctx context.Context, plan Plan, survey *topology.Survey, sou
 		for _, endpoint := range survey.Endpoints {
 			flow.To = append(flow.To, placeOf(endpoint.ID)...)
 		}
-		paths, _ := o.open(flow, ingress, source, func(_ traffic.Path, missing traffic.MissingRule) bool {
+		paths, _ := a.open(flow, ingress, source, func(_ traffic.Path, missing traffic.MissingRule) bool {
 			group := survey.Groups[missing.GroupID]
 			return missing.Direction == topology.Egress && !group.IsFirewallManaged() && !group.IsControllerMade()
 		})
 		for _, path := range paths {
-			for _, rule := range lists.Where(o.used(path), func(rule topology.Rule) bool { return rule.Direction == topology.Egress }) {
-				o.record(&plan, rule, Reason(flow))
+			for _, rule := range lists.Where(a.used(path), func(rule topology.Rule) bool { return rule.Direction == topology.Egress }) {
+				a.record(&plan, rule, Reason(flow))
 			}
 			if path.VerdictOf(reach.GroupLayer) == reach.Blocked {
 				plan.warn(CannotOpenEgress(causes(path, reach.GroupLayer) + ", and the group is not one to put a rule on."))

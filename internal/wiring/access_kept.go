@@ -12,10 +12,10 @@ import (
 // rule to itself does when nodes lose that group.
 
 // serving returns the rules that we hold for this very flow.
-func (o opener) serving(flow traffic.Flow) []topology.Rule {
+func (a accessPlanner) serving(flow traffic.Flow) []topology.Rule {
 	var rules []topology.Rule
-	for _, grant := range o.byReason[Reason(flow)] {
-		if rule, exists := o.byID[grant.Rule.ID]; exists && grant.Owned && Managed(rule) {
+	for _, grant := range a.byReason[Reason(flow)] {
+		if rule, exists := a.byID[grant.Rule.ID]; exists && grant.Owned && Managed(rule) {
 			rules = append(rules, rule)
 		}
 	}
@@ -23,10 +23,10 @@ func (o opener) serving(flow traffic.Flow) []topology.Rule {
 }
 
 // spare returns the serving rules that carry some of the flow, although its paths use others.
-func (o opener) spare(flow traffic.Flow, used []topology.Rule) []topology.Rule {
-	serving, usedIDs := o.serving(flow), RuleIDs(used)
+func (a accessPlanner) spare(flow traffic.Flow, used []topology.Rule) []topology.Rule {
+	serving, usedIDs := a.serving(flow), RuleIDs(used)
 	return lists.Where(serving, func(rule topology.Rule) bool {
-		return !usedIDs.Has(rule.ID) && slices.ContainsFunc(o.with([]topology.Rule{rule}, nil, "").Paths(o.asked(flow)), func(path traffic.Path) bool {
+		return !usedIDs.Has(rule.ID) && slices.ContainsFunc(a.with([]topology.Rule{rule}, nil, "").Paths(a.asked(flow)), func(path traffic.Path) bool {
 			return path.RuleIDs.Has(rule.ID)
 		})
 	})
@@ -34,24 +34,24 @@ func (o opener) spare(flow traffic.Flow, used []topology.Rule) []topology.Rule {
 
 // carriedOver returns, for a flow that is new or changed, those of our rules that it would get if there were no others.
 // They open no more than it asks for, so renaming or extending a flow need not revoke them.
-func (o opener) carriedOver(flow traffic.Flow, egressOn string) []topology.Rule {
-	ours := byShape(lists.Where(o.Rules, func(rule topology.Rule) bool { return o.Claimant.had(rule) || rule.Tags.Has(o.Claim.Key) }))
-	if len(ours) == 0 || len(o.byReason[Reason(flow)]) > 0 {
+func (a accessPlanner) carriedOver(flow traffic.Flow, egressOn string) []topology.Rule {
+	ours := byShape(lists.Where(a.Rules, func(rule topology.Rule) bool { return a.Claimant.had(rule) || rule.Tags.Has(a.Claim.Key) }))
+	if len(ours) == 0 || len(a.byReason[Reason(flow)]) > 0 {
 		return nil
 	}
-	alone := *o.judge
+	alone := *a.planner
 	alone.fixed = map[string][]topology.Rule{}
-	for id := range o.fixed {
+	for id := range a.fixed {
 		alone.fixed[id] = nil
 	}
 	_, chosen := alone.complete(func(added []topology.Rule) []traffic.Path {
-		return alone.with(added, nil, egressOn).Paths(o.asked(flow))
+		return alone.with(added, nil, egressOn).Paths(a.asked(flow))
 	},
 		narrowEnough)
 	var rules []topology.Rule
-	for shape := range chosen {
-		if _, found := ours[shape]; found {
-			rules = append(rules, o.standIn(shape))
+	for permission := range chosen {
+		if _, found := ours[permission]; found {
+			rules = append(rules, a.propose(permission))
 		}
 	}
 	return rules

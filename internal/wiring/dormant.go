@@ -51,26 +51,26 @@ func mayGoDormant(pool *topology.Pool) bool {
 	return pool != nil && (pool.Kind == topology.Karpenter || pool.Kind == topology.AutoMode || pool.Kind == topology.Fargate)
 }
 
-// sleepersOf gives the groups of each pool that can be seen now and may go dormant.
-func sleepersOf(survey *topology.Survey) map[string]topology.IDs {
-	sleepers := map[string]topology.IDs{}
+// transientPoolsOf gives the groups of each pool that can be seen now and may go dormant.
+func transientPoolsOf(survey *topology.Survey) map[string]topology.IDs {
+	transientPools := map[string]topology.IDs{}
 	for i := range survey.Pools {
 		if pool := &survey.Pools[i]; mayGoDormant(pool) && len(pool.Nodes)+len(pool.Launches) > 0 {
-			sleepers[pool.Key()] = topology.PoolGroupIDs(survey.Pools[i : i+1])
+			transientPools[pool.Key()] = topology.PoolGroupIDs(survey.Pools[i : i+1])
 		}
 	}
-	return sleepers
+	return transientPools
 }
 
-func (j *judge) isDormant(key string) bool {
-	if _, seen := j.sleepers[key]; seen {
+func (p *planner) isDormant(key string) bool {
+	if _, seen := p.transientPools[key]; seen {
 		return false
 	}
-	return !strings.HasPrefix(key, string(topology.Fargate)+"/") || !j.survey.Saw(topology.PartFargate)
+	return !strings.HasPrefix(key, string(topology.Fargate)+"/") || !p.survey.Saw(topology.PartFargate)
 }
 
 // poolNeeds returns the pools that a flow's rule serves and that may go dormant.
-func (j *judge) poolNeeds(flow traffic.Flow, rule topology.Rule) []PoolNeed {
+func (p *planner) poolNeeds(flow traffic.Flow, rule topology.Rule) []PoolNeed {
 	end := flow.To
 	if rule.Direction == topology.Egress {
 		end = flow.From
@@ -78,7 +78,7 @@ func (j *judge) poolNeeds(flow traffic.Flow, rule topology.Rule) []PoolNeed {
 	// Addresses stand for the nodes that hold them, whose groups then get the rule.
 	byAddress := slices.ContainsFunc(end, func(place traffic.Place) bool { return isAddresses(place.Kind) })
 	var needs []PoolNeed
-	for key, groups := range j.sleepers {
+	for key, groups := range p.transientPools {
 		named := slices.ContainsFunc(slices.Concat(flow.From, flow.To), func(place traffic.Place) bool { return standsFor(place, key) })
 		if named && (groups.Has(rule.GroupID) || groups.Has(rule.PeerID)) || byAddress && groups.Has(rule.GroupID) {
 			needs = append(needs, PoolNeed{Reason(flow), key})
@@ -92,63 +92,63 @@ func standsFor(place traffic.Place, poolKey string) bool {
 }
 
 // dormant returns the rules that had the reason for pools which are now dormant, and those pools.
-func (j *judge) dormant(reason string) (grants []Grant, pools topology.IDs) {
-	for _, grant := range j.byReason[reason] {
-		rule, exists := j.byID[grant.Rule.ID]
-		needs := lists.Where(grant.Pools, func(need PoolNeed) bool { return exists && need.Reason == reason && j.isDormant(need.Pool) })
+func (p *planner) dormant(reason string) (grants []Grant, pools topology.IDs) {
+	for _, grant := range p.byReason[reason] {
+		rule, exists := p.byID[grant.Rule.ID]
+		needs := lists.Where(grant.Pools, func(need PoolNeed) bool { return exists && need.Reason == reason && p.isDormant(need.Pool) })
 		if len(needs) > 0 {
 			grants = append(grants, Grant{Rule: rule, Owned: grant.Owned && Managed(rule), Pools: needs})
 		}
 	}
-	return grants, j.dormantPools(grants)
+	return grants, p.dormantPools(grants)
 }
 
-// awake returns the flow without the places that stand only for dormant pools, which would otherwise count as missing.
-func (j *judge) awake(flow traffic.Flow) traffic.Flow {
-	_, pools := j.dormant(Reason(flow))
-	return j.without(flow, pools)
+// withoutDormant returns the flow without the places that stand only for dormant pools, which would otherwise count as missing.
+func (p *planner) withoutDormant(flow traffic.Flow) traffic.Flow {
+	_, pools := p.dormant(Reason(flow))
+	return p.without(flow, pools)
 }
 
-func (j *judge) without(flow traffic.Flow, pools topology.IDs) traffic.Flow {
+func (p *planner) without(flow traffic.Flow, pools topology.IDs) traffic.Flow {
 	seen := func(place traffic.Place) bool {
 		return !slices.ContainsFunc(pools, func(key string) bool { return standsFor(place, key) }) ||
-			place.Kind == traffic.AllPoolsPlace && len(topology.PoolGroupIDs(j.survey.Pools)) > 0
+			place.Kind == traffic.AllPoolsPlace && len(topology.PoolGroupIDs(p.survey.Pools)) > 0
 	}
 	flow.From, flow.To = lists.Where(flow.From, seen), lists.Where(flow.To, seen)
 	return flow
 }
 
 // dormantPools returns the dormant pools that the grants name.
-func (j *judge) dormantPools(grants []Grant) topology.IDs {
+func (p *planner) dormantPools(grants []Grant) topology.IDs {
 	var keys []string
 	for _, grant := range grants {
 		for _, need := range grant.Pools {
 			keys = append(keys, need.Pool)
 		}
 	}
-	return topology.NewIDs(keys...).Where(j.isDormant)
+	return topology.NewIDs(keys...).Where(p.isDormant)
 }
 
-func (j *judge) describeDormant(grants []Grant) string {
+func (p *planner) describeDormant(grants []Grant) string {
 	var lines []string
 	for _, grant := range grants {
-		lines = append(lines, fmt.Sprintf("%s: the rule that %s, for %s", grant.Rule.GroupID, effect(grant.Rule.Permission), j.dormantPools([]Grant{grant})))
+		lines = append(lines, fmt.Sprintf("%s: the rule that %s, for %s", grant.Rule.GroupID, effect(grant.Rule.Permission), p.dormantPools([]Grant{grant})))
 	}
 	return strings.Join(topology.Distinct(lines...), "\n")
 }
 
 // warnOfDormantLosses lists the rules that the plan takes from dormant pools, as it does when their flow has changed.
-func (j *judge) warnOfDormantLosses(plan *Plan) {
-	lost := lists.Where(j.Grants, func(had Grant) bool {
+func (p *planner) warnOfDormantLosses(plan *Plan) {
+	lost := lists.Where(p.Grants, func(had Grant) bool {
 		stays := slices.ContainsFunc(plan.Grants, func(g Grant) bool {
 			return g.Rule.Permission == had.Rule.Permission || g.Rule.GroupID == had.Rule.GroupID && g.Rule.Direction == had.Rule.Direction && covers(g.Rule.Permission, had.Rule.Permission)
 		})
-		return had.Owned && !stays && len(j.dormantPools([]Grant{had})) > 0
+		return had.Owned && !stays && len(p.dormantPools([]Grant{had})) > 0
 	})
 	if len(lost) > 0 {
 		plan.warn(topology.Problemf("A pool without nodes loses rules",
 			"These rules served pools that cannot be seen now, and are released:\n%s\n"+
 				"If such a pool starts a node, that traffic is blocked until the next apply. To avoid that, name the pool's group in the flow, or apply while it has a node.",
-			j.describeDormant(lost)))
+			p.describeDormant(lost)))
 	}
 }

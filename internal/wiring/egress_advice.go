@@ -136,12 +136,12 @@ func needsDetours(cut []traffic.Path) error {
 }
 
 // afterwards is the network as the apply leaves it, with the egress rules of this provider's other resources.
-func (n *narrowing) afterwards() *traffic.Network {
-	return n.closed(lists.Where(n.Rules, func(r topology.Rule) bool { return r.Direction == topology.Egress && Managed(r) && !n.Claimant.had(r) })...)
+func (e *egressPlanner) afterwards() *traffic.Network {
+	return e.closed(lists.Where(e.Rules, func(r topology.Rule) bool { return r.Direction == topology.Egress && Managed(r) && !e.Claimant.had(r) })...)
 }
 
-func (n *narrowing) warnOfFargate(plan *Plan) {
-	for _, gap := range lists.Where(n.survey.Gaps, func(gap topology.Gap) bool { return gap.Part == topology.PartFargate }) {
+func (e *egressPlanner) warnOfFargate(plan *Plan) {
+	for _, gap := range lists.Where(e.survey.Gaps, func(gap topology.Gap) bool { return gap.Part == topology.PartFargate }) {
 		plan.warn(topology.Problemf("Fargate profiles were not checked",
 			"%s No Fargate pod carries the primary now, but one that starts later may be unable to pull its images. %s", gap.Cause, gap.Remedy))
 	}
@@ -149,16 +149,16 @@ func (n *narrowing) warnOfFargate(plan *Plan) {
 
 // warnOfGateways lists the gateway endpoints, such as DynamoDB's, that the plan cuts pools off from. They have no ingress
 // rule that could imply a flow.
-func (n *narrowing) warnOfGateways(plan *Plan) {
-	pools := lists.Where(n.carrying(n.primary), func(place traffic.Place) bool { return place.Kind == traffic.PoolPlace })
-	closed := n.afterwards()
+func (e *egressPlanner) warnOfGateways(plan *Plan) {
+	pools := lists.Where(e.carrying(e.primary), func(place traffic.Place) bool { return place.Kind == traffic.PoolPlace })
+	closed := e.afterwards()
 	var entries []string
-	for _, endpoint := range n.survey.Endpoints {
-		service := topology.ShortService(endpoint.Service, n.survey.Cluster.Region)
+	for _, endpoint := range e.survey.Endpoints {
+		service := topology.ShortService(endpoint.Service, e.survey.Cluster.Region)
 		if endpoint.Type != "gateway" || service == string(traffic.S3Place) {
 			continue
 		}
-		if n.lacks(closed.Paths(traffic.Flow{From: pools, To: placeOf(endpoint.ID), Ports: topology.HTTPS})) {
+		if e.lacks(closed.Paths(traffic.Flow{From: pools, To: placeOf(endpoint.ID), Ports: topology.HTTPS})) {
 			entries = append(entries, fmt.Sprintf(`%s = { to = ["endpoint/%[1]s"], port = 443 }`, service))
 		}
 	}
@@ -170,30 +170,30 @@ func (n *narrowing) warnOfGateways(plan *Plan) {
 }
 
 // warnOfAddressRules lists the groups that admit the cluster's subnets by address, and that the plan cuts off.
-func (n *narrowing) warnOfAddressRules(plan *Plan) {
-	subnets := n.survey.Cluster.SubnetIDs
-	for _, pool := range n.survey.Pools {
+func (e *egressPlanner) warnOfAddressRules(plan *Plan) {
+	subnets := e.survey.Cluster.SubnetIDs
+	for _, pool := range e.survey.Pools {
 		subnets = subnets.With(pool.SubnetIDs...)
 	}
-	for _, iface := range n.survey.Interfaces {
-		if iface.GroupIDs.Has(n.primary) && !subnets.Has(iface.SubnetID) {
+	for _, iface := range e.survey.Interfaces {
+		if iface.GroupIDs.Has(e.primary) && !subnets.Has(iface.SubnetID) {
 			subnets = subnets.With(iface.SubnetID)
 		}
 	}
 	local := func(cidr netip.Prefix) bool {
-		return slices.ContainsFunc(subnets, func(id string) bool { return slices.ContainsFunc(n.survey.Subnets[id].CIDRs, cidr.Overlaps) })
+		return slices.ContainsFunc(subnets, func(id string) bool { return slices.ContainsFunc(e.survey.Subnets[id].CIDRs, cidr.Overlaps) })
 	}
-	closed, from := n.afterwards(), n.carrying(n.primary)
+	closed, from := e.afterwards(), e.carrying(e.primary)
 	var cut topology.IDs
-	for _, rule := range n.Rules {
-		admits := local(rule.CIDR) || slices.ContainsFunc(n.survey.PrefixLists[rule.PrefixListID].Entries, local)
-		if rule.Direction == topology.Ingress && admits && !cut.Has(rule.GroupID) && n.lacks(closed.Paths(n.flowInto(rule, from))) {
+	for _, rule := range e.Rules {
+		admits := local(rule.CIDR) || slices.ContainsFunc(e.survey.PrefixLists[rule.PrefixListID].Entries, local)
+		if rule.Direction == topology.Ingress && admits && !cut.Has(rule.GroupID) && e.lacks(closed.Paths(e.flowInto(rule, from))) {
 			cut = cut.With(rule.GroupID)
 		}
 	}
 	if len(cut) > 0 {
 		plan.warn(topology.Problemf("Traffic that is admitted by address is not kept",
 			"These groups admit the cluster's subnets by address, which does not show whether the cluster uses them: %s. "+
-				"Whatever relies on the primary's egress can no longer reach them. Add those that it needs to keep.", n.survey.Groups.Labels(cut)))
+				"Whatever relies on the primary's egress can no longer reach them. Add those that it needs to keep.", e.survey.Groups.Labels(cut)))
 	}
 }

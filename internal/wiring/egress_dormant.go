@@ -15,49 +15,49 @@ const inward = ", inward"
 //
 // A rule keeps the group that it names from being deleted. So it is let go once nothing carries that group, or, if the
 // group is the dormant pool's own, once it admits nothing.
-func (n *narrowing) keepForDormant(paths []traffic.Path, reason string) {
+func (e *egressPlanner) keepForDormant(paths []traffic.Path, reason string) {
 	for _, path := range paths {
-		used := n.used(path)
+		used := e.used(path)
 		if mayGoDormant(path.From.Pool) {
-			n.creditRules(used, Grant{Pools: []PoolNeed{{reason, path.From.Pool.Key()}}})
+			e.creditRules(used, Grant{Pools: []PoolNeed{{reason, path.From.Pool.Key()}}})
 		}
-		for key, groups := range n.sleepers {
+		for key, groups := range e.transientPools {
 			if path.To.Kind == traffic.AllPoolsPlace || path.To.Pool != nil && path.To.Pool.Key() == key {
-				n.creditRules(lists.Where(used, func(rule topology.Rule) bool { return groups.Has(rule.PeerID) }), Grant{Pools: []PoolNeed{{reason + inward, key}}})
+				e.creditRules(lists.Where(used, func(rule topology.Rule) bool { return groups.Has(rule.PeerID) }), Grant{Pools: []PoolNeed{{reason + inward, key}}})
 			}
 		}
 	}
-	n.retain(reason, func(groupID string) bool {
-		return slices.ContainsFunc(n.survey.Interfaces, func(iface topology.Interface) bool { return iface.GroupIDs.Has(groupID) })
+	e.retain(reason, func(groupID string) bool {
+		return slices.ContainsFunc(e.survey.Interfaces, func(iface topology.Interface) bool { return iface.GroupIDs.Has(groupID) })
 	})
-	n.retain(reason+inward, func(groupID string) bool {
-		return slices.ContainsFunc(n.Rules, func(rule topology.Rule) bool { return rule.GroupID == groupID && rule.Direction == topology.Ingress })
+	e.retain(reason+inward, func(groupID string) bool {
+		return slices.ContainsFunc(e.Rules, func(rule topology.Rule) bool { return rule.GroupID == groupID && rule.Direction == topology.Ingress })
 	})
 }
 
-// retain also keeps the rules that were only leaned on, since their reasons may be all that remembers a pool.
-func (n *narrowing) retain(reason string, inUse func(groupID string) bool) {
-	grants, _ := n.dormant(reason)
+// retain also keeps the rules that were only borrowed on, since their reasons may be all that remembers a pool.
+func (e *egressPlanner) retain(reason string, inUse func(groupID string) bool) {
+	grants, _ := e.dormant(reason)
 	for _, grant := range grants {
 		switch peer := grant.Rule.PeerID; {
 		case !grant.Owned:
-			n.leaned.put(grant)
+			e.borrowed.put(grant)
 		case peer == "" || inUse(peer):
 			grant.Rule = grant.Rule.Permission.Rule()
-			n.wanted.put(grant)
+			e.wanted.put(grant)
 		}
 	}
 }
 
 // warnOfDormantRules lists the rules that only dormant pools need. They outlast the entry of keep that made them, and a
 // pool that is gone for good cannot be told from an empty one.
-func (n *narrowing) warnOfDormantRules(plan *Plan) {
+func (e *egressPlanner) warnOfDormantRules(plan *Plan) {
 	staying := lists.Where(plan.Grants, func(g Grant) bool {
-		return g.Owned && len(g.Reasons) == 0 && !slices.ContainsFunc(g.Pools, func(need PoolNeed) bool { return !n.isDormant(need.Pool) })
+		return g.Owned && len(g.Reasons) == 0 && !slices.ContainsFunc(g.Pools, func(need PoolNeed) bool { return !e.isDormant(need.Pool) })
 	})
 	if len(staying) > 0 {
 		plan.warn(topology.Problemf("Rules stay for a pool without nodes",
 			"Only pools that cannot be seen now need these rules, which stay so that their next nodes work:\n%s\n"+
-				"If those pools are gone for good, plan with -replace for this resource.", n.describeDormant(staying)))
+				"If those pools are gone for good, plan with -replace for this resource.", e.describeDormant(staying)))
 	}
 }

@@ -44,54 +44,54 @@ func carriersOf(survey *topology.Survey) []carrier {
 }
 
 // carrying returns the carriers that also have the group.
-func (n *narrowing) carrying(groupID string) []traffic.Place {
+func (e *egressPlanner) carrying(groupID string) []traffic.Place {
 	var places []traffic.Place
-	for _, c := range lists.Where(n.carriers, func(c carrier) bool { return c.groups.Has(groupID) }) {
+	for _, c := range lists.Where(e.carriers, func(c carrier) bool { return c.groups.Has(groupID) }) {
 		places = append(places, c.place)
 	}
 	return places
 }
 
 // keepImplied keeps the traffic that some group's ingress expects from a group that is carried beside the primary.
-func (n *narrowing) keepImplied() {
-	closed := n.closed()
-	for _, rule := range n.Rules {
+func (e *egressPlanner) keepImplied() {
+	closed := e.closed()
+	for _, rule := range e.Rules {
 		if rule.Direction != topology.Ingress || rule.PeerID == "" {
 			continue
 		}
-		paths := closed.Paths(n.flowInto(rule, n.carrying(rule.PeerID)))
-		shape, reason := impliedBy(rule, n.survey)
-		if n.lacks(paths) || n.holds(shape, reason, len(paths) > 0) || n.passesByAnotherGroup(paths, rule.GroupID) {
-			n.want(shape, reason)
+		paths := closed.Paths(e.flowInto(rule, e.carrying(rule.PeerID)))
+		permission, reason := impliedBy(rule, e.survey)
+		if e.lacks(paths) || e.holds(permission, reason, len(paths) > 0) || e.passesByAnotherGroup(paths, rule.GroupID) {
+			e.want(permission, reason)
 			continue
 		}
 		for _, path := range paths {
-			n.credit(path, reason)
+			e.credit(path, reason)
 		}
 	}
 }
 
-// holds reports whether one of our rules covers the shape. A choice that still serves is kept. So is one that was made for
+// holds reports whether one of our rules covers the permission. A choice that still serves is kept. So is one that was made for
 // this reason when nothing is sending, since pods with their own groups and whole pools come and go between applies.
-func (n *narrowing) holds(shape topology.Permission, reason string, sending bool) bool {
-	held := n.byReason[reason]
+func (e *egressPlanner) holds(permission topology.Permission, reason string, sending bool) bool {
+	held := e.byReason[reason]
 	if sending {
-		held = n.Grants
+		held = e.Grants
 	}
-	return slices.ContainsFunc(held, func(g Grant) bool { return g.Owned && covers(g.Rule.Permission, shape) })
+	return slices.ContainsFunc(held, func(g Grant) bool { return g.Owned && covers(g.Rule.Permission, permission) })
 }
 
 // passesByAnotherGroup reports whether the primary lets a path out only because the far end also carries some other group.
 // That ends without notice: nodes that lose the primary are no longer covered by its rule to itself.
-func (n *narrowing) passesByAnotherGroup(paths []traffic.Path, groupID string) bool {
+func (e *egressPlanner) passesByAnotherGroup(paths []traffic.Path, groupID string) bool {
 	return slices.ContainsFunc(paths, func(path traffic.Path) bool {
-		return slices.ContainsFunc(n.used(path), func(rule topology.Rule) bool { return n.onPrimary(rule) && rule.PeerID != "" && rule.PeerID != groupID })
+		return slices.ContainsFunc(e.used(path), func(rule topology.Rule) bool { return e.onPrimary(rule) && rule.PeerID != "" && rule.PeerID != groupID })
 	})
 }
 
 // impliedBy returns the egress rule that matches an ingress rule. It names that rule's own group, so it also serves
 // whatever gets the group later.
-func impliedBy(ingress topology.Rule, survey *topology.Survey) (shape topology.Permission, reason string) {
+func impliedBy(ingress topology.Rule, survey *topology.Survey) (permission topology.Permission, reason string) {
 	return topology.Permission{GroupID: survey.Cluster.PrimaryID, Direction: topology.Egress, Ports: ingress.Ports, PeerID: ingress.GroupID},
 		fmt.Sprintf("%s admits %s on %s", survey.Groups.Labels(topology.IDs{ingress.GroupID}), ingress.PeerID, ingress.Ports)
 }
@@ -101,15 +101,15 @@ func admittedSince(in EgressInput, rule topology.Rule) bool {
 	if rule.Direction != topology.Ingress || rule.PeerID == "" || !Managed(rule) {
 		return false
 	}
-	shape, reason := impliedBy(rule, in.Survey)
+	permission, reason := impliedBy(rule, in.Survey)
 	return !slices.ContainsFunc(in.Grants, func(g Grant) bool {
-		return slices.Contains(g.Reasons, reason) || g.Owned && covers(g.Rule.Permission, shape)
+		return slices.Contains(g.Reasons, reason) || g.Owned && covers(g.Rule.Permission, permission)
 	})
 }
 
 // flowInto is the traffic that an ingress rule admits from the places. Flows know only TCP, UDP and all traffic, so
 // any other protocol counts as passing only where all traffic does.
-func (n *narrowing) flowInto(rule topology.Rule, from []traffic.Place) traffic.Flow {
+func (e *egressPlanner) flowInto(rule topology.Rule, from []traffic.Place) traffic.Flow {
 	flow := traffic.Flow{From: from, To: []traffic.Place{{Kind: traffic.GroupPlace, Name: rule.GroupID}}, Ports: rule.Ports}
 	if !hasPorts(flow.Ports) {
 		flow.Ports = topology.AllTraffic

@@ -14,9 +14,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
-// judge asks package reach what passes with other people's rules and a chosen few of ours. Leaving this provider's rules
+// planner asks package traffic what passes with other people's rules and a chosen few of ours. Leaving this provider's rules
 // out until they are asked for is what lets a narrowed flow get a narrower rule, where its old one would still do.
-type judge struct {
+type planner struct {
 	Holdings
 	survey  *topology.Survey
 	network *traffic.Network
@@ -26,44 +26,44 @@ type judge struct {
 	existing map[topology.Permission]topology.Rule
 	// byReason holds the recorded grants by each reason that they have, if only for a pool.
 	byReason map[string][]Grant
-	// sleepers are the groups of the pools that may go dormant, by key.
-	sleepers map[string]topology.IDs
+	// transientPools are the groups of the pools that may go dormant, by key.
+	transientPools map[string]topology.IDs
 }
 
-func newJudge(ctx context.Context, survey *topology.Survey, holdings Holdings, fixed func(topology.Rule) bool) *judge {
-	j := &judge{
+func newPlanner(ctx context.Context, survey *topology.Survey, holdings Holdings, fixed func(topology.Rule) bool) *planner {
+	p := &planner{
 		Holdings: holdings, survey: survey, network: traffic.New(ctx, survey),
-		fixed: map[string][]topology.Rule{}, byID: map[string]topology.Rule{}, existing: byShape(holdings.Rules), sleepers: sleepersOf(survey),
+		fixed: map[string][]topology.Rule{}, byID: map[string]topology.Rule{}, existing: byShape(holdings.Rules), transientPools: transientPoolsOf(survey),
 	}
-	j.byReason = map[string][]Grant{}
+	p.byReason = map[string][]Grant{}
 	for _, grant := range holdings.Grants {
 		for _, reason := range topology.Distinct(slices.Concat(grant.Reasons, lists.Map(grant.Pools, func(need PoolNeed) string { return need.Reason }))...) {
-			j.byReason[reason] = append(j.byReason[reason], grant)
+			p.byReason[reason] = append(p.byReason[reason], grant)
 		}
 	}
 	for id := range survey.Rules {
-		j.fixed[id] = nil
+		p.fixed[id] = nil
 	}
 	for _, rule := range holdings.Rules {
-		if _, known := j.fixed[rule.GroupID]; known && fixed(rule) {
-			j.fixed[rule.GroupID] = append(j.fixed[rule.GroupID], rule)
+		if _, known := p.fixed[rule.GroupID]; known && fixed(rule) {
+			p.fixed[rule.GroupID] = append(p.fixed[rule.GroupID], rule)
 		}
-		j.byID[rule.ID] = rule
+		p.byID[rule.ID] = rule
 	}
-	return j
+	return p
 }
 
-// standIn gives a rule that has yet to be made an ID by which a path can name it.
-func (j *judge) standIn(shape topology.Permission) topology.Rule {
-	rule := shape.Rule()
-	rule.ID = fmt.Sprintf("a new %s rule on %s to %s", shape.Direction, shape.GroupID, order(shape))
-	j.byID[rule.ID] = rule
+// propose gives a rule that has yet to be made an ID by which a path can name it.
+func (p *planner) propose(permission topology.Permission) topology.Rule {
+	rule := permission.Rule()
+	rule.ID = fmt.Sprintf("a new %s rule on %s to %s", permission.Direction, permission.GroupID, order(permission))
+	p.byID[rule.ID] = rule
 	return rule
 }
 
-// real returns the rule that exists with this one's shape, or else the rule to make.
-func (j *judge) real(rule topology.Rule) topology.Rule {
-	if existing, found := j.existing[rule.Permission]; found {
+// real returns the rule that exists with this one's permission, or else the rule to make.
+func (p *planner) real(rule topology.Rule) topology.Rule {
+	if existing, found := p.existing[rule.Permission]; found {
 		return existing
 	}
 	return rule.Permission.Rule()
@@ -71,18 +71,18 @@ func (j *judge) real(rule topology.Rule) topology.Rule {
 
 // with adds rules to the fixed ones. Paths use the preferred ones where they can, and the fallbacks only where they must.
 // A missing egress rule goes on the group egressOn, if that is set and would do.
-func (j *judge) with(preferred, fallbacks []topology.Rule, egressOn string) *traffic.Network {
+func (p *planner) with(preferred, fallbacks []topology.Rule, egressOn string) *traffic.Network {
 	more := slices.Concat(preferred, fallbacks)
 	// The order must not depend on IDs, or a rule could be chosen before it is made and passed over afterwards.
 	slices.SortStableFunc(more, func(a, b topology.Rule) int { return a.Compare(b.Permission) })
-	rules := maps.Clone(j.fixed)
+	rules := maps.Clone(p.fixed)
 	for _, rule := range more {
 		if known, found := rules[rule.GroupID]; found {
 			rules[rule.GroupID] = append(slices.Clip(known), rule)
 		}
 	}
 	first, last := RuleIDs(preferred), RuleIDs(fallbacks)
-	return j.network.With(traffic.Variant{Rules: rules, EgressOn: egressOn, Prefer: func(rule topology.Rule) int {
+	return p.network.With(traffic.Variant{Rules: rules, EgressOn: egressOn, Prefer: func(rule topology.Rule) int {
 		switch {
 		case first.Has(rule.ID):
 			return 2
@@ -94,10 +94,10 @@ func (j *judge) with(preferred, fallbacks []topology.Rule, egressOn string) *tra
 }
 
 // used returns the rules that let a path through.
-func (j *judge) used(path traffic.Path) []topology.Rule {
+func (p *planner) used(path traffic.Path) []topology.Rule {
 	var rules []topology.Rule
 	for _, id := range path.RuleIDs {
-		if rule, found := j.byID[id]; found {
+		if rule, found := p.byID[id]; found {
 			rules = append(rules, rule)
 		}
 	}
@@ -106,16 +106,16 @@ func (j *judge) used(path traffic.Path) []topology.Rule {
 
 // complete keeps adding the missing rules that accept takes, until the paths lack none. It returns the paths as they
 // then are, and what it added.
-func (j *judge) complete(paths func(added []topology.Rule) []traffic.Path, accept func(traffic.Path, traffic.MissingRule) bool) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
+func (p *planner) complete(paths func(added []topology.Rule) []traffic.Path, accept func(traffic.Path, traffic.MissingRule) bool) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
 	var added []topology.Rule
 	chosen := map[topology.Permission]traffic.MissingRule{}
 	for {
 		judged, before := paths(added), len(added)
 		for _, path := range judged {
 			for _, missing := range path.Missing {
-				shape := missing.Permission
-				if _, known := chosen[shape]; !known && accept(path, missing) {
-					chosen[shape], added = missing, append(added, j.standIn(shape))
+				permission := missing.Permission
+				if _, known := chosen[permission]; !known && accept(path, missing) {
+					chosen[permission], added = missing, append(added, p.propose(permission))
 				}
 			}
 		}
@@ -156,10 +156,10 @@ func Reason(flow traffic.Flow) string {
 }
 
 // inBothFamilies spells out the internet of an IPv6 cluster. Asked about as one place, it passes as soon as either family does.
-func (j *judge) inBothFamilies(flow traffic.Flow) traffic.Flow {
+func (p *planner) inBothFamilies(flow traffic.Flow) traffic.Flow {
 	spell := func(places []traffic.Place) []traffic.Place {
 		others := lists.Where(places, func(place traffic.Place) bool { return place.Kind != traffic.InternetPlace })
-		if !j.survey.Cluster.IPv6 || len(others) == len(places) {
+		if !p.survey.Cluster.IPv6 || len(others) == len(places) {
 			return places
 		}
 		return slices.Concat(others, placeOf("0.0.0.0/0"), placeOf("::/0"))
@@ -169,12 +169,12 @@ func (j *judge) inBothFamilies(flow traffic.Flow) traffic.Flow {
 }
 
 // checkPlaces refuses a flow with a place that does not exist.
-func (j *judge) checkPlaces(flows []traffic.Flow) error {
-	absent := j.network.Absent(Wanted(flows))
+func (p *planner) checkPlaces(flows []traffic.Flow) error {
+	absent := p.network.Absent(Wanted(flows))
 	if len(absent) == 0 {
 		return nil
 	}
-	if len(j.survey.Pools) == 0 && strings.Contains(absent[0].Detail, "pool") {
+	if len(p.survey.Pools) == 0 && strings.Contains(absent[0].Detail, "pool") {
 		return absent[0].About(topology.NoPools)
 	}
 	return absent[0]
