@@ -20,18 +20,24 @@ type PoolNeed struct {
 	Reason, Pool string
 }
 
+// forPool joins a reason and a pool's key in the reasons that users see.
+const forPool = ", for pool "
+
+func (n PoolNeed) String() string {
+	return n.Reason + forPool + n.Pool
+}
+
 func (n PoolNeed) compare(other PoolNeed) int {
 	return cmp.Or(strings.Compare(n.Reason, other.Reason), strings.Compare(n.Pool, other.Pool))
 }
 
 // UpgradeGrant converts a grant from a state that wrote each pool's key at the end of a reason.
 func UpgradeGrant(old Grant) Grant {
-	const separator = ", for pool "
 	grant := Grant{Rule: old.Rule, Owned: old.Owned}
 	for _, reason := range old.Reasons {
-		// A flow's name may hold the separator too, but its reason then ends in ports, which have a space.
-		if i := strings.LastIndex(reason, separator); i >= 0 && !strings.Contains(reason[i+len(separator):], " ") {
-			grant.absorb(Grant{Pools: []PoolNeed{{reason[:i], reason[i+len(separator):]}}})
+		// A flow's name may hold these words too, but its reason then ends in ports, which have a space.
+		if i := strings.LastIndex(reason, forPool); i >= 0 && !strings.Contains(reason[i+len(forPool):], " ") {
+			grant.absorb(Grant{Pools: []PoolNeed{{reason[:i], reason[i+len(forPool):]}}})
 		} else {
 			grant.absorb(Grant{Reasons: []string{reason}})
 		}
