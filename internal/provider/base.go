@@ -46,9 +46,7 @@ func (b *base) run(ctx context.Context, timeout time.Duration, diags *diag.Diagn
 	defer cancel()
 	op := b.engine.Op()
 	addError(diags, do(ctx, op))
-	for _, warning := range op.Warnings {
-		diags.AddWarning(warning.Title, detail(warning))
-	}
+	addWarnings(diags, op.Warnings)
 }
 
 // timeout reads one duration of a timeouts block.

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -59,6 +60,8 @@ type resourceModel struct {
 	AccountID       types.String   `tfsdk:"account_id"`
 	EffectiveRegion types.String   `tfsdk:"effective_region"`
 	Pending         types.List     `tfsdk:"pending_changes"`
+	// Private is JSON that the model keeps out of plans. It can be absent, so Delete must do without it.
+	Private json.RawMessage `tfsdk:"-"`
 }
 
 func (m *resourceModel) shared() *resourceModel {

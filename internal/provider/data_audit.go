@@ -26,7 +26,7 @@ type auditSource struct {
 type auditModel struct {
 	sourceModel
 	WebhookPorts []*int32             `tfsdk:"webhook_ports"`
-	Flows        types.Map            `tfsdk:"flows"`
+	Flows        types.Dynamic        `tfsdk:"flows"`
 	Ignore       types.Set            `tfsdk:"ignore"`
 	Severities   types.Map            `tfsdk:"severities"`
 	RequiredTags types.Set            `tfsdk:"required_tags"`

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -16,9 +15,9 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
+	"github.com/ekssg/terraform-provider-ekssg/internal/flowspec"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
-	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
@@ -28,20 +27,14 @@ type connectivitySource struct {
 
 type connectivityModel struct {
 	sourceModel
-	WebhookPorts []*int32                     `tfsdk:"webhook_ports"`
-	Destinations map[string]*destinationModel `tfsdk:"destinations"`
-	Flows        types.Map                    `tfsdk:"flows"`
-	WithoutRules types.Set                    `tfsdk:"without_rule_ids"`
-	ID           types.String                 `tfsdk:"id"`
-	OK           types.Bool                   `tfsdk:"ok"`
-	Paths        []pathModel                  `tfsdk:"paths"`
-	Diagram      types.String                 `tfsdk:"diagram"`
-}
-
-type destinationModel struct {
-	GroupIDs types.Set    `tfsdk:"security_group_ids"`
-	Port     int32        `tfsdk:"port"`
-	Protocol types.String `tfsdk:"protocol"`
+	WebhookPorts []*int32      `tfsdk:"webhook_ports"`
+	Destinations types.Dynamic `tfsdk:"destinations"`
+	Flows        types.Dynamic `tfsdk:"flows"`
+	WithoutRules types.Set     `tfsdk:"without_rule_ids"`
+	ID           types.String  `tfsdk:"id"`
+	OK           types.Bool    `tfsdk:"ok"`
+	Paths        []pathModel   `tfsdk:"paths"`
+	Diagram      types.String  `tfsdk:"diagram"`
 }
 
 type pathModel struct {
@@ -105,17 +98,13 @@ func (s *connectivitySource) Schema(ctx context.Context, _ datasource.SchemaRequ
 			Optional: true, ElementType: types.StringType, Validators: idSet(validRuleID),
 			MarkdownDescription: "Security group rules to judge as if they were gone, to see what would break.",
 		},
-		"destinations": schema.MapNestedAttribute{
-			Optional: true, MarkdownDescription: "Things that every pool must reach, such as a database, by name. `flows` can say the same and more.",
-			Validators: []validator.Map{mapvalidator.SizeAtMost(maxEntries), namedEntries},
-			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-				"security_group_ids": schema.SetAttribute{
-					Required: true, ElementType: types.StringType, MarkdownDescription: "The groups that the destination carries, together.",
-					Validators: append(idSet(validGroupID), someID{}),
-				},
-				"port":     schema.Int64Attribute{Required: true, MarkdownDescription: "Its port.", Validators: []validator.Int64{validPort}},
-				"protocol": schema.StringAttribute{Optional: true, MarkdownDescription: "`tcp` (default) or `udp`, or their numbers.", Validators: []validator.String{oneOf("tcp", "udp", "6", "17")}},
-			}},
+		"destinations": schema.DynamicAttribute{
+			Optional: true, Validators: readable(flowspec.Destinations),
+			MarkdownDescription: "Things that every pool must reach, such as a database, by name. `flows` can say the same and more. " +
+				"It is a map of objects with these keys, and any other key is an error:\n" +
+				"  - `security_group_ids` (list of strings): the groups that the destination carries, together.\n" +
+				"  - `port` (number): its port.\n" +
+				"  - `protocol` (string, optional): `tcp` (default) or `udp`, or their numbers.",
 		},
 		"id": outString("The cluster's ARN; null if the cluster could not be read."),
 		"ok": outBool("True when some path was judged and every path is `ok` or `advisory`."),
@@ -164,17 +153,10 @@ func (s *connectivitySource) Read(ctx context.Context, req datasource.ReadReques
 }
 
 func (m *connectivityModel) options() traffic.Options {
-	options := traffic.Options{
-		WebhookPorts: webhookPorts(m.WebhookPorts), Destinations: map[string]traffic.Service{},
-		Flows: readFlows(m.Flows), WithoutRuleIDs: words(m.WithoutRules),
+	destinations, _ := flowspec.Destinations(looseValue(m.Destinations)) // The validator has refused any mistake.
+	return traffic.Options{
+		WebhookPorts: webhookPorts(m.WebhookPorts), Destinations: destinations, Flows: readFlows(m.Flows), WithoutRuleIDs: words(m.WithoutRules),
 	}
-	for key, d := range m.Destinations {
-		if d != nil {
-			ports := topology.OnePort(topology.CanonicalProtocol(cmp.Or(word(d.Protocol), topology.TCP)), d.Port)
-			options.Destinations[key] = traffic.Service{GroupIDs: words(d.GroupIDs), Ports: ports}
-		}
-	}
-	return options
 }
 
 func newPathModel(p traffic.Path) pathModel {

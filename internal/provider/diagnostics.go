@@ -2,6 +2,8 @@ package provider
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -37,6 +40,23 @@ func addError(diags *diag.Diagnostics, err error) {
 	if err != nil {
 		problem := engine.Explain(err)
 		diags.AddError(problem.Title, detail(problem))
+	}
+}
+
+// addWarning puts a digest of the detail in the title, since Terraform shows only the first of the warnings that share one.
+func addWarning(diags *diag.Diagnostics, title, detail string) {
+	diags.AddWarning(fmt.Sprintf("%s [%.3x]", title, sha256.Sum256([]byte(detail))), detail)
+}
+
+// addWarnings makes one warning of those that have the same title.
+func addWarnings(diags *diag.Diagnostics, warnings []*topology.Problem) {
+	var titles []string
+	details := map[string][]string{}
+	for _, warning := range warnings {
+		titles, details[warning.Title] = lists.AppendNew(titles, warning.Title), append(details[warning.Title], detail(warning))
+	}
+	for _, title := range titles {
+		addWarning(diags, title, strings.Join(details[title], "\n\n"))
 	}
 }
 

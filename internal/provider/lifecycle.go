@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -36,18 +37,9 @@ type lifecycle[M, Spec, State any, P model[M, Spec, State]] struct {
 	validate func(ctx context.Context, config P, diags *diag.Diagnostics)
 	// review sees every plan, without calling AWS. plan may hold unknown values, and is nil for a destroy; prior is nil for a create.
 	review func(ctx context.Context, plan, prior P, diags *diag.Diagnostics)
-}
-
-// load reads a plan, state or configuration into a model.
-func load[M any](ctx context.Context, diags *diag.Diagnostics, get func(context.Context, any) diag.Diagnostics) *M {
-	m := new(M)
-	diags.Append(get(ctx, m)...)
-	return m
-}
-
-func (l *lifecycle[M, Spec, State, P]) store(ctx context.Context, diags *diag.Diagnostics, to *tfsdk.State, m P, state State) {
-	m.setState(state)
-	diags.Append(to.Set(ctx, m)...)
+	// planResults may give values to the unknown results of a create, for which prior is empty, or of an update. rerun is
+	// true when the update asks for nothing new. Where the apply finds otherwise, the truth shows at the next refresh.
+	planResults func(planned, prior map[string]tftypes.Value, rerun bool)
 }
 
 // Create stores what a failed create could not roll back. Terraform taints that, so the next apply undoes it first.
@@ -60,18 +52,27 @@ func (l *lifecycle[M, Spec, State, P]) Create(ctx context.Context, req resource.
 		return err
 	})
 	if state != nil {
-		l.store(ctx, diags, &resp.State, plan, *state)
+		l.storeApplied(ctx, diags, req.Plan, &resp.State, resp.Private, plan, *state)
 	}
+}
+
+func (l *lifecycle[M, Spec, State, P]) storeApplied(ctx context.Context, diags *diag.Diagnostics, plan tfsdk.Plan, to *tfsdk.State, toPrivate privateStore, m P, state State) {
+	l.store(ctx, diags, to, m, state)
+	p := private{Applied: readPrivate(ctx, diags, toPrivate).Applied, Own: m.shared().Private}
+	if !diags.HasError() {
+		p.Applied, p.Withheld = true, withhold(diags, plan, to)
+	}
+	p.write(ctx, diags, toPrivate)
 }
 
 func (l *lifecycle[M, Spec, State, P]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	if l.engine == nil {
-		diags.AddWarning("Not refreshed", "An argument of the ekssg provider block is known only after apply, so this plan cannot show drift.")
+		addWarning(diags, "Not refreshed", "An argument of the ekssg provider block is known only after apply, so this plan cannot show drift.")
 		return
 	}
 	l.phase().refreshed.Store(true)
-	m := P(load[M](ctx, diags, req.State.Get))
+	m := l.loadState(ctx, diags, req.State, req.Private)
 	var state *State
 	var pending []string
 	l.run(ctx, timeout(ctx, diags, m.shared().Timeouts.Read, defaultTimeout), diags, func(ctx context.Context, op *engine.Op) (err error) {
@@ -89,13 +90,14 @@ func (l *lifecycle[M, Spec, State, P]) Read(ctx context.Context, req resource.Re
 	default:
 		m.shared().Pending = stringList(pending)
 		l.store(ctx, diags, &resp.State, m, *state)
+		private{Applied: readPrivate(ctx, diags, req.Private).Applied, Own: m.shared().Private}.write(ctx, diags, resp.Private)
 	}
 }
 
 // Update keeps the old arguments after a failure, so that the next plan tries again, along with the record of what was done.
 func (l *lifecycle[M, Spec, State, P]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	plan, prior := P(load[M](ctx, diags, req.Plan.Get)), P(load[M](ctx, diags, req.State.Get))
+	plan, prior := P(load[M](ctx, diags, req.Plan.Get)), l.loadState(ctx, diags, req.State, req.Private)
 	var state *State
 	l.run(ctx, timeout(ctx, diags, plan.shared().Timeouts.Update, cmp.Or(l.applyTimeout, defaultTimeout)), diags, func(ctx context.Context, op *engine.Op) (err error) {
 		state, err = l.apply(ctx, op, plan.spec(), new(prior.state()))
@@ -105,7 +107,7 @@ func (l *lifecycle[M, Spec, State, P]) Update(ctx context.Context, req resource.
 		plan = prior
 	}
 	if state != nil {
-		l.store(ctx, diags, &resp.State, plan, *state)
+		l.storeApplied(ctx, diags, req.Plan, &resp.State, resp.Private, plan, *state)
 	}
 }
 
@@ -114,7 +116,7 @@ func (l *lifecycle[M, Spec, State, P]) Delete(ctx context.Context, req resource.
 		return
 	}
 	diags := &resp.Diagnostics
-	m := P(load[M](ctx, diags, req.State.Get))
+	m := l.loadState(ctx, diags, req.State, req.Private)
 	l.run(ctx, timeout(ctx, diags, m.shared().Timeouts.Delete, cmp.Or(l.destroyTimeout, defaultTimeout)), diags, func(ctx context.Context, op *engine.Op) error {
 		return l.destroy(ctx, op, m.spec(), m.state())
 	})

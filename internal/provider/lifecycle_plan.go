@@ -28,7 +28,7 @@ func (l *lifecycle[M, Spec, State, P]) ModifyPlan(ctx context.Context, req resou
 		plan = load[M](ctx, diags, req.Plan.Get)
 	}
 	if !req.State.Raw.IsNull() {
-		prior = load[M](ctx, diags, req.State.Get)
+		prior = l.loadState(ctx, diags, req.State, req.Private)
 	}
 	if l.review != nil && !diags.HasError() {
 		l.review(ctx, plan, prior, diags)
@@ -36,7 +36,9 @@ func (l *lifecycle[M, Spec, State, P]) ModifyPlan(ctx context.Context, req resou
 	if l.engine == nil || plan == nil || diags.HasError() {
 		return
 	}
-	l.keepUpdate(ctx, req, resp)
+	l.keepSpelling(ctx, req, resp, plan, prior)
+	l.keepUpdate(ctx, req, resp, prior)
+	l.foretell(ctx, req, resp, plan, prior)
 	if l.preview != nil && knownButForTriggers(req.Config) {
 		l.previewChange(ctx, plan, prior, diags)
 	}

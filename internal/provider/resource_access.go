@@ -11,6 +11,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
+	"github.com/ekssg/terraform-provider-ekssg/internal/flowspec"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
@@ -24,28 +25,35 @@ func newAccessResource() resource.Resource {
 	r.name = "access"
 	r.apply, r.refresh, r.destroy = rules.ApplyAccess, rules.RefreshAccess, rules.DestroyAccess
 	r.preview, r.validate, r.review = rules.PreviewAccess, validateAccess, reviewAccess
+	r.planResults = planRuleResults
 	return r
 }
 
 func (r *accessResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	flows := resourceFlows("The traffic to let through, by a name of your choice.", "")
-	flows.Optional, flows.Required = false, true
 	resp.Schema = r.schema(ctx, "Makes flows pass the security groups: it adds ingress rules where they end, and egress rules where they start and lack one. "+
 		"It never edits routes or network ACLs.", claimAttributes(map[string]schema.Attribute{
-		"flows":                 flows,
+		"flows": schema.DynamicAttribute{
+			Required: true, Validators: readable(flowspec.Flows),
+			MarkdownDescription: "The traffic to let through, by a name of your choice. No part of a flow with `expect = \"blocked\"` is opened." + flowKeys,
+		},
 		"allow_public":          flag("Accept `internet`, or a public range wider than a /8 (a /16 in IPv6), in a flow's `from`."),
 		"claim_name":            claimNameAttribute("Tells this resource from other `ekssg_access` resources for the same cluster. Each of them needs its own."),
 		"rules_per_group_quota": ruleQuotaAttribute(),
 		"rules":                 rulesAttribute("The rules that let the flows through."),
 	}))
+	resp.Schema.Version = 1
+}
+
+func (*accessResource) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
+	return upgradeToDynamic("flows")
 }
 
 type accessModel struct {
 	claimModel
-	Flows       types.Map    `tfsdk:"flows"`
-	AllowPublic types.Bool   `tfsdk:"allow_public"`
-	ClaimName   types.String `tfsdk:"claim_name"`
-	RuleQuota   types.Int64  `tfsdk:"rules_per_group_quota"`
+	Flows       types.Dynamic `tfsdk:"flows"`
+	AllowPublic types.Bool    `tfsdk:"allow_public"`
+	ClaimName   types.String  `tfsdk:"claim_name"`
+	RuleQuota   types.Int64   `tfsdk:"rules_per_group_quota"`
 }
 
 func (m *accessModel) spec() rules.AccessSpec {
@@ -66,14 +74,13 @@ func (m *accessModel) setState(state rules.State) {
 	m.Rules = ruleValues(state.Grants)
 }
 
-func validateAccess(ctx context.Context, m *accessModel, diags *diag.Diagnostics) {
+func validateAccess(_ context.Context, m *accessModel, diags *diag.Diagnostics) {
 	if m.AllowPublic.IsUnknown() || m.AllowPublic.ValueBool() {
 		return
 	}
 	for _, flow := range readFlows(m.Flows) {
-		decided := fullyKnown(ctx, field[types.String](m.Flows.Elements()[flow.Name], "expect"))
-		if problem := wiring.CheckPublic([]traffic.Flow{flow}); problem != nil && decided {
-			diags.AddAttributeError(path.Root("flows").AtMapKey(flow.Name), problem.Title, problem.Detail)
+		if problem := wiring.CheckPublic([]traffic.Flow{flow}); problem != nil {
+			diags.AddAttributeError(path.Root("flows"), problem.Title, problem.Detail)
 		}
 	}
 }
@@ -81,7 +88,7 @@ func validateAccess(ctx context.Context, m *accessModel, diags *diag.Diagnostics
 func reviewAccess(_ context.Context, plan, prior *accessModel, diags *diag.Diagnostics) {
 	if plan != nil && prior != nil {
 		warnOfReplacedCluster(diags, plan.Cluster, prior.state())
-		warnOfDroppedGroups(diags, "flows", traffic.NamedIDs(readFlows(prior.Flows)).Without(traffic.NamedIDs(readFlows(plan.Flows))), prior.state())
+		warnOfDroppedGroups(diags, traffic.NamedIDs(readFlows(prior.Flows)).Without(traffic.NamedIDs(readFlows(plan.Flows))), prior.state())
 	}
 }
 
@@ -94,7 +101,7 @@ func (r *accessResource) ImportState(ctx context.Context, req resource.ImportSta
 	r.run(ctx, defaultTimeout, diags, func(ctx context.Context, op *engine.Op) error {
 		spec := m.spec()
 		state, err := rules.ImportAccess(ctx, op, &spec)
-		m.Flows, m.AllowPublic = flowValues(ctx, m.Flows, spec.Flows), types.BoolValue(spec.AllowPublic)
+		m.Flows, m.AllowPublic = dynamicValue(ctx, flowspec.Value(spec.Flows)), types.BoolValue(spec.AllowPublic)
 		r.store(ctx, diags, &resp.State, &m, state)
 		return err
 	})

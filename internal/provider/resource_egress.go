@@ -12,6 +12,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
+	"github.com/ekssg/terraform-provider-ekssg/internal/flowspec"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
@@ -26,6 +27,7 @@ func newEgressResource() resource.Resource {
 	r.name = "egress"
 	r.apply, r.refresh, r.destroy = rules.ApplyEgress, rules.RefreshEgress, rules.DestroyEgress
 	r.preview, r.review = rules.PreviewEgress, reviewEgress
+	r.planResults = planRuleResults
 	return r
 }
 
@@ -38,23 +40,38 @@ var removedRule = schema.NestedAttributeObject{Attributes: map[string]schema.Att
 func (r *egressResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = r.schema(ctx, "Replaces the allow-all egress of a cluster's primary group with the narrow rules that the cluster needs. "+
 		"Destroy puts the open rule back.", claimAttributes(map[string]schema.Attribute{
-		"keep": resourceFlows("More traffic to keep, by a name of your choice, beyond the cluster's own paths and what other groups' ingress rules imply.",
-			"The places that open the connection. By default, whatever carries the primary group. The rule is on that group either way, so it serves them all."),
+		"keep": schema.DynamicAttribute{
+			Optional: true, Validators: readable(flowspec.EgressFlows),
+			MarkdownDescription: "More traffic to keep, by a name of your choice, beyond the cluster's own paths and what other groups' ingress rules imply. " +
+				"`from` may be left out, and is then whatever carries the primary group. The rule is on that group either way, so it serves them all." + flowKeys,
+		},
+		"drop": schema.DynamicAttribute{
+			Optional: true, Validators: readable(flowspec.EgressFlows),
+			MarkdownDescription: "Traffic that may be cut, as flows like those of `keep`. The apply refuses to cut a destination or a carrier of the primary " +
+				"that it can see until `keep` or `drop` names it. An entry also stops the resource from keeping that traffic by itself; " +
+				"it never overrides `keep` or what the cluster needs.",
+		},
 		"rules_per_group_quota": ruleQuotaAttribute(),
 		"rules":                 rulesAttribute("The primary's egress rules that are needed, each with the reasons for it."),
 		"removed_rules":         schema.ListNestedAttribute{Computed: true, NestedObject: removedRule, MarkdownDescription: "The allow-all rules that destroy puts back."},
 	}))
+	resp.Schema.Version = 1
+}
+
+func (*egressResource) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
+	return upgradeToDynamic("keep")
 }
 
 type egressModel struct {
 	claimModel
-	Keep      types.Map   `tfsdk:"keep"`
-	RuleQuota types.Int64 `tfsdk:"rules_per_group_quota"`
-	Removed   types.List  `tfsdk:"removed_rules"`
+	Keep      types.Dynamic `tfsdk:"keep"`
+	Drop      types.Dynamic `tfsdk:"drop"`
+	RuleQuota types.Int64   `tfsdk:"rules_per_group_quota"`
+	Removed   types.List    `tfsdk:"removed_rules"`
 }
 
 func (m *egressModel) spec() rules.EgressSpec {
-	return rules.EgressSpec{Target: m.target(), Keep: readFlows(m.Keep), RuleQuota: int(m.RuleQuota.ValueInt64())}
+	return rules.EgressSpec{Target: m.target(), Keep: readFlows(m.Keep), Drop: readFlows(m.Drop), RuleQuota: int(m.RuleQuota.ValueInt64())}
 }
 
 func (m *egressModel) state() rules.State {
@@ -80,7 +97,7 @@ func (m *egressModel) setState(state rules.State) {
 
 func reviewEgress(_ context.Context, plan, prior *egressModel, diags *diag.Diagnostics) {
 	if plan != nil && prior != nil {
-		warnOfDroppedGroups(diags, "keep", traffic.NamedIDs(readFlows(prior.Keep)).Without(traffic.NamedIDs(readFlows(plan.Keep))), prior.state())
+		warnOfDroppedGroups(diags, traffic.NamedIDs(readFlows(prior.Keep)).Without(traffic.NamedIDs(readFlows(plan.Keep))), prior.state())
 	}
 }
 
@@ -91,7 +108,7 @@ func (r *egressResource) ImportState(ctx context.Context, req resource.ImportSta
 	r.run(ctx, defaultTimeout, diags, func(ctx context.Context, op *engine.Op) error {
 		spec := m.spec()
 		state, err := rules.ImportEgress(ctx, op, &spec)
-		m.Keep = flowValues(ctx, m.Keep, spec.Keep)
+		m.Keep = dynamicValue(ctx, flowspec.Value(spec.Keep))
 		r.store(ctx, diags, &resp.State, &m, state)
 		return err
 	})

@@ -23,6 +23,7 @@ func newEndpointAccessResource() resource.Resource {
 	r.name = "endpoint_access"
 	r.apply, r.refresh, r.destroy = rules.ApplyEndpoints, rules.RefreshEndpoints, rules.DestroyEndpoints
 	r.preview, r.validate, r.review = rules.PreviewEndpoints, validateEndpointAccess, reviewEndpointAccess
+	r.planResults = planRuleResults
 	return r
 }
 
@@ -76,7 +77,7 @@ func validateEndpointAccess(ctx context.Context, m *endpointAccessModel, diags *
 func reviewEndpointAccess(_ context.Context, plan, prior *endpointAccessModel, diags *diag.Diagnostics) {
 	if plan != nil && prior != nil {
 		warnOfReplacedCluster(diags, plan.Cluster, prior.state())
-		warnOfDroppedGroups(diags, "source_security_group_ids", words(prior.SourceIDs).Without(words(plan.SourceIDs)), prior.state())
+		warnOfDroppedGroups(diags, words(prior.SourceIDs).Without(words(plan.SourceIDs)), prior.state())
 	}
 }
 

@@ -1,25 +1,24 @@
 package provider
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
-	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
@@ -52,6 +51,31 @@ func claimAttributes(own map[string]schema.Attribute) map[string]schema.Attribut
 	}
 	maps.Copy(attributes, own)
 	return attributes
+}
+
+// planRuleResults keeps bookkeeping out of a plan. An update that asks for nothing new also keeps its rules out, which
+// would otherwise be listed field by field as going away.
+func planRuleResults(planned, prior map[string]tftypes.Value, rerun bool) {
+	planned["retired_claim_keys"] = tftypes.NewValue(planned["retired_claim_keys"].Type(), []tftypes.Value{})
+	planned["unsettled_until"] = tftypes.NewValue(tftypes.String, nil)
+	if len(prior) == 0 {
+		planned["inherited_claim_tokens"] = tftypes.NewValue(planned["inherited_claim_tokens"].Type(), nil)
+		return
+	}
+	unchanged := []string{"claim_token", "inherited_claim_tokens"}
+	differs := func(name string) bool { return !planned[name].Equal(prior[name]) }
+	if rerun || !slices.ContainsFunc([]string{"cluster", "region", "claim_name", "pending_changes"}, differs) {
+		unchanged = append(unchanged, "id", "cluster_arn", "account_id", "effective_region")
+	}
+	if rerun {
+		// primary_security_group_id stays unknown, or Terraform would drop an update whose triggers turn out unchanged.
+		unchanged = append(unchanged, "rules", "egress_rules", "opens_egress", "removed_rules")
+	}
+	for _, name := range unchanged {
+		if value, has := prior[name]; has {
+			planned[name] = value
+		}
+	}
 }
 
 func resultStrings(description string) schema.ListAttribute {
@@ -152,44 +176,23 @@ func readGrants(list types.List) []wiring.Grant {
 	})
 }
 
-// flowValues is the inverse of readFlows, for imports. like gives the map's type.
-func flowValues(ctx context.Context, like types.Map, flows []traffic.Flow) types.Map {
-	if len(flows) == 0 {
-		return like
-	}
-	placeList := func(places []traffic.Place) types.List {
-		if len(places) == 0 {
-			return types.ListNull(types.StringType)
-		}
-		return stringList(lists.Map(places, traffic.Place.String))
-	}
-	flowType, values := like.ElementType(ctx).(types.ObjectType), map[string]attr.Value{}
-	for _, flow := range flows {
-		protocol, port, toPort := portAttributes(flow.Ports)
-		values[flow.Name] = types.ObjectValueMust(flowType.AttrTypes, map[string]attr.Value{
-			"from": placeList(flow.From), "to": placeList(flow.To), "protocol": protocol, "port": port, "to_port": toPort, "expect": types.StringNull(),
-		})
-	}
-	return types.MapValueMust(flowType, values)
-}
-
 // warnOfReplacedCluster tells how to keep our rules from outliving a cluster whose primary group they name.
 func warnOfReplacedCluster(diags *diag.Diagnostics, cluster types.String, prior rules.State) {
 	if cluster.IsUnknown() && len(wiring.Naming(prior.Grants, topology.NewIDs(prior.PrimaryID))) > 0 {
-		diags.AddAttributeWarning(path.Root("cluster"), "A rule may keep the old primary group alive", fmt.Sprintf(
+		addWarning(diags, "A rule may keep the old primary group alive", fmt.Sprintf(
 			"cluster is not known until apply. During an upgrade that is harmless. But if the cluster is being replaced, our rule that names %s "+
 				"stops EKS from deleting that group: plan again with -replace for this resource, so that the rule goes first.", prior.PrimaryID))
 	}
 }
 
 // warnOfDroppedGroups gives the way out of a deadlock: Terraform deletes a group before it updates a resource that named it.
-func warnOfDroppedGroups(diags *diag.Diagnostics, argument string, dropped topology.IDs, prior rules.State) {
+func warnOfDroppedGroups(diags *diag.Diagnostics, dropped topology.IDs, prior rules.State) {
 	var held topology.IDs
 	for _, rule := range wiring.Naming(prior.Grants, dropped) {
 		held = held.With(rule.PeerID)
 	}
 	if len(held) > 0 {
-		diags.AddAttributeWarning(path.Root(argument), "A rule may keep a group from being deleted", fmt.Sprintf(
+		addWarning(diags, "A rule may keep a group from being deleted", fmt.Sprintf(
 			"Our rules name %s until this resource is updated. If the same apply deletes or replaces that group, Terraform does so first, and "+
 				"EC2 refuses with DependencyViolation. In that case set create_before_destroy on the group, or plan again with -replace for this resource.", held.Brief()))
 	}

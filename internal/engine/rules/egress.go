@@ -16,7 +16,7 @@ import (
 // EgressSpec is the configuration of ekssg_egress.
 type EgressSpec struct {
 	engine.Target
-	Keep []traffic.Flow
+	Keep, Drop []traffic.Flow
 	// RuleQuota is zero for EC2's default.
 	RuleQuota int
 }
