@@ -65,13 +65,13 @@ func (m *accessModel) spec() rules.AccessSpec {
 
 func (m *accessModel) state() rules.State {
 	state := m.claimState()
-	state.Grants = readGrants(m.Rules)
+	state.Grants = m.grants()
 	return state
 }
 
 func (m *accessModel) setState(state rules.State) {
 	m.setClaimState(state)
-	m.Rules = ruleValues(state.Grants)
+	m.setGrants(state.Grants)
 }
 
 func validateAccess(_ context.Context, m *accessModel, diags *diag.Diagnostics) {

@@ -76,7 +76,7 @@ func (m *egressModel) spec() rules.EgressSpec {
 
 func (m *egressModel) state() rules.State {
 	state := m.claimState()
-	state.Grants = readGrants(m.Rules)
+	state.Grants = m.grants()
 	state.Removed = lists.Map(m.Removed.Elements(), func(value attr.Value) wiring.OpenRule {
 		cidr, _ := netip.ParsePrefix(name(field[types.String](value, "cidr"))) // setState wrote it.
 		return wiring.OpenRule{CIDR: cidr, Description: field[types.String](value, "description").ValueString(), Tags: textMap(field[types.Map](value, "tags"))}
@@ -87,7 +87,7 @@ func (m *egressModel) state() rules.State {
 func (m *egressModel) setState(state rules.State) {
 	m.setClaimState(state)
 	removedType := removedRule.Type().(types.ObjectType)
-	m.Rules = ruleValues(state.Grants)
+	m.setGrants(state.Grants)
 	m.Removed = types.ListValueMust(removedType, lists.Map(state.Removed, func(rule wiring.OpenRule) attr.Value {
 		return types.ObjectValueMust(removedType.AttrTypes, map[string]attr.Value{
 			"cidr": types.StringValue(rule.CIDR.String()), "description": stringOrNull(rule.Description), "tags": stringMap(rule.Tags),

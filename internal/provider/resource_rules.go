@@ -3,12 +3,10 @@ package provider
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -17,7 +15,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
-	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
@@ -113,67 +110,6 @@ func (m *claimModel) setClaimState(state rules.State) {
 	if !state.UnsettledUntil.IsZero() {
 		m.UnsettledUntil = types.StringValue(state.UnsettledUntil.UTC().Format(time.RFC3339Nano))
 	}
-}
-
-func rulesAttribute(description string) schema.ListNestedAttribute {
-	port := func(description string) schema.Int64Attribute {
-		return schema.Int64Attribute{Computed: true, MarkdownDescription: description + " Null for protocol `all`."}
-	}
-	return schema.ListNestedAttribute{
-		Computed: true, MarkdownDescription: description,
-		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-			"rule_id":                resultString("The rule's ID."),
-			"security_group_id":      resultString("The group that has the rule."),
-			"direction":              resultString("`ingress` or `egress`."),
-			"protocol":               resultString("`tcp`, `udp`, `all`, or another protocol as EC2 spells it."),
-			"port":                   port("The first port."),
-			"to_port":                port("The last port."),
-			"peer_security_group_id": resultString("The group that the rule names, or null."),
-			"peer_cidr":              resultString("The CIDR that the rule names, or null."),
-			"peer_prefix_list_id":    resultString("The prefix list that the rule names, or null."),
-			"owned":                  schema.BoolAttribute{Computed: true, MarkdownDescription: "False for someone else's rule, which is never tagged or revoked."},
-			"reasons":                resultStrings("What the rule is for."),
-		}},
-	}
-}
-
-var ruleType = rulesAttribute("").NestedObject.Type().(types.ObjectType)
-
-func ruleValues(grants []wiring.Grant) types.List {
-	return types.ListValueMust(ruleType, lists.Map(grants, func(grant wiring.Grant) attr.Value {
-		rule, cidr := grant.Rule, types.StringNull()
-		if rule.CIDR.IsValid() {
-			cidr = types.StringValue(rule.CIDR.String())
-		}
-		protocol, port, toPort := portAttributes(rule.Ports)
-		return types.ObjectValueMust(ruleType.AttrTypes, map[string]attr.Value{
-			"rule_id": types.StringValue(rule.ID), "security_group_id": types.StringValue(rule.GroupID), "direction": types.StringValue(string(rule.Direction)),
-			"protocol": protocol, "port": port, "to_port": toPort,
-			"peer_security_group_id": stringOrNull(rule.PeerID), "peer_cidr": cidr, "peer_prefix_list_id": stringOrNull(rule.PrefixListID),
-			"owned": types.BoolValue(grant.Owned), "reasons": stringList(grant.Reasons),
-		})
-	}))
-}
-
-func portAttributes(ports topology.Ports) (protocol types.String, port, toPort types.Int64) {
-	if ports == topology.AllTraffic {
-		return types.StringValue("all"), types.Int64Null(), types.Int64Null()
-	}
-	return types.StringValue(ports.Protocol), types.Int64Value(int64(ports.From)), types.Int64Value(int64(ports.To))
-}
-
-func readGrants(list types.List) []wiring.Grant {
-	return lists.Map(list.Elements(), func(value attr.Value) wiring.Grant {
-		text := func(attribute string) string { return name(field[types.String](value, attribute)) }
-		number := func(attribute string) int32 { return int32(field[types.Int64](value, attribute).ValueInt64()) }
-		cidr, _ := netip.ParsePrefix(text("peer_cidr")) // Null is the invalid prefix.
-		rule := topology.Rule{ID: text("rule_id"), Permission: topology.Permission{
-			GroupID: text("security_group_id"), Direction: topology.Direction(text("direction")),
-			Ports:  topology.PortsOf(text("protocol"), number("port"), number("to_port")),
-			PeerID: text("peer_security_group_id"), CIDR: cidr, PrefixListID: text("peer_prefix_list_id"),
-		}}
-		return wiring.Grant{Rule: rule, Owned: field[types.Bool](value, "owned").ValueBool(), Reasons: texts(field[types.List](value, "reasons"))}
-	})
 }
 
 // warnOfReplacedCluster tells how to keep our rules from outliving a cluster whose primary group they name.

@@ -17,7 +17,7 @@ var everyArgument = map[string]string{
 		"candidate_group_sets": {"next": ["GROUP"]}, "rules_per_group_quota": 60, "flows": FLOWS,
 		"severities": {"open_egress": "info"}, "required_tags": ["Team"], "legacy_controller": false}`,
 	"ekssg_access": `{TARGET, TRIGGERS, "flows": FLOWS, "allow_public": false, "claim_name": "blue", "rules_per_group_quota": 60}`,
-	"ekssg_egress": `{TARGET, TRIGGERS, "keep": FLOWS, "rules_per_group_quota": 60}`,
+	"ekssg_egress": `{TARGET, TRIGGERS, "keep": FLOWS, "drop": FLOWS, "rules_per_group_quota": 60}`,
 	"ekssg_cleanup": `{"cluster_name": "shop", "region": "us-east-1", "subnet_ids": ["SUBNET"], "vpc_id": "vpc-01234567",
 		"security_group_ids": ["GROUP"], "revoke_references": true, "delete_load_balancers": true, "timeouts": {"delete": "5s"}}`,
 	"ekssg_tags": `{TARGET, TRIGGERS, "cluster_groups": ["primary"], "security_group_ids": ["GROUP"], "inherit_cluster_tags": true,

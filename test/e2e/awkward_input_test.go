@@ -12,6 +12,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/provider"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
 // There are a thousand of these inputs, so the test plays Terraform's part itself.
@@ -42,7 +43,7 @@ func awkward(kind tftypes.Type) []tftypes.Value {
 
 func (w world) parse(schema *tfprotov6.Schema, config string) tftypes.Value {
 	w.T.Helper()
-	value, err := tfprotov6.DynamicValue{JSON: []byte(w.fill(config))}.Unmarshal(schema.ValueType())
+	value, err := kit.ParseConfig(schema, w.fill(config))
 	w.Must(err)
 	return value
 }

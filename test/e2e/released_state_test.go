@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -41,7 +42,8 @@ func TestReleasedStatesPlanNoChangeAndDestroyCleanly(t *testing.T) {
 	}
 }
 
-func openState(t *testing.T, name, folder string) {
+// restore returns a root module with a folder's state, in a world as that state's apply left it, and the cloud from before.
+func restore(t *testing.T, folder string) (world, *kit.Root, sandbox.Snapshot) {
 	read := func(file string) string {
 		text, err := os.ReadFile(filepath.Join(folder, file))
 		if err != nil {
@@ -60,13 +62,18 @@ func openState(t *testing.T, name, folder string) {
 	if err := root.WriteFile("terraform.tfstate", read("state.json")); err != nil {
 		t.Fatal(err)
 	}
+	return w, root, original
+}
+
+func openState(t *testing.T, name, folder string) {
+	w, root, original := restore(t, folder)
 	root.MustPlan(false)
 	saved := kit.Object[map[string]any](root, name+".this")
 	root.MustApply("-refresh-only")
 	// A later release may fill in attributes that the state lacks, but must keep those that it has.
 	refreshed := kit.Object[map[string]any](root, name+".this")
 	maps.DeleteFunc(refreshed, func(attribute string, _ any) bool { _, had := saved[attribute]; return !had })
-	if diff := cmp.Diff(saved, refreshed); diff != "" {
+	if diff := cmp.Diff(untyped(saved), untyped(refreshed)); diff != "" {
 		t.Errorf("a refresh changed the state:\n%s", diff)
 	}
 	if name == "ekssg_node_sync" {
@@ -76,6 +83,47 @@ func openState(t *testing.T, name, folder string) {
 	if diff := original.Diff(w.shape()); diff != "" {
 		t.Errorf("destroy from the released state left:\n%s", diff)
 	}
+}
+
+// untyped removes what differs between an argument with a fixed type and a dynamic one: the type, and null keys.
+func untyped(decoded any) any {
+	object, isObject := decoded.(map[string]any)
+	if !isObject {
+		return decoded
+	}
+	if len(object) == 2 && object["type"] != nil {
+		return untyped(object["value"])
+	}
+	plain := map[string]any{}
+	for key, value := range object {
+		if value != nil {
+			plain[key] = untyped(value)
+		}
+	}
+	return plain
+}
+
+// An upgraded state cannot know how the configuration spells its flows.
+func TestReleasedFlowsPlanNoChangeInAnotherSpellingAndSurviveBeingUnknown(t *testing.T) {
+	t.Parallel()
+	w, root, _ := restore(t, filepath.Join("testdata", "states", "v1", "ekssg_access"))
+	config := func(source string) string {
+		return fmt.Sprintf(`
+variable "flows" {
+  type    = map(object({ from = set(string), to = list(string), port = string, protocol = optional(string) }))
+  default = { runner = { from = ["10.20.0.0/24"], to = ["control_plane"], port = 443 } }
+}
+resource "ekssg_access" "this" {
+  cluster = %q
+  flows   = %s
+}
+`, w.Cluster.ARN, source)
+	}
+	root.Configure(config("var.flows"))
+	root.MustPlan(false)
+	root.Configure(config(`{ runner = merge(var.flows.runner, { to = tolist([terraform_data.to.output]) }) }`), `resource "terraform_data" "to" { input = "control_plane" }`)
+	root.MustApply()
+	w.WantWrites(0)
 }
 
 func recordState(t *testing.T, name string) {

@@ -79,7 +79,7 @@ resource "ekssg_access" "this" {
 	}
 	root.Configure(config(w.nodes))
 	result := root.MustPlan(true, "-no-color")
-	kit.WantPhrases(t, result.Text(), "A rule may keep a group from being deleted", old, "create_before_destroy on the group", "-replace", "one more similar warning")
+	kit.WantPhrases(t, result.Text(), "A rule may keep a group from being deleted", old, "create_before_destroy on the group", "-replace")
 }
 
 func TestFlowFromTheInternetFailsValidationUnlessItIsAllowed(t *testing.T) {

@@ -62,7 +62,9 @@ func (tr *trial) plugin(maxRetries int, dataDir string) *plugin {
 }
 
 func (p *plugin) parse(schema *tfprotov6.Schema, config string) tftypes.Value {
-	return p.decode(schema, &tfprotov6.DynamicValue{JSON: []byte(config)})
+	value, err := kit.ParseConfig(schema, config)
+	p.tr.must(err)
+	return value
 }
 
 func (p *plugin) decode(schema *tfprotov6.Schema, wire *tfprotov6.DynamicValue) tftypes.Value {

@@ -22,7 +22,6 @@ type AccessSpec struct {
 }
 
 func (s AccessSpec) resource() resource {
-	s.Flows = wiring.Wanted(s.Flows)
 	return resource{
 		Target: s.Target, front: &accessFront{spec: s},
 		previewTitle: "Rule changes", description: wiring.AccessDescription, uniqueKey: s.ClaimName != "",
@@ -84,7 +83,7 @@ func (f *accessFront) read(ctx context.Context, j *job) (err error) {
 			return err
 		}
 	}
-	if f.survey, err = surveyFlows(ctx, j, f.spec.Flows, f.needs); err != nil {
+	if f.survey, err = surveyFlows(ctx, j, f.spec.Flows, nil, f.needs); err != nil {
 		return err
 	}
 	for _, gap := range f.survey.Gaps {

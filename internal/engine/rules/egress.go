@@ -22,7 +22,6 @@ type EgressSpec struct {
 }
 
 func (s EgressSpec) resource() resource {
-	s.Keep = wiring.Wanted(s.Keep)
 	return resource{
 		Target: s.Target, front: &egressFront{spec: s}, needsPrimary: true,
 		previewTitle: "Egress rule changes", description: wiring.EgressDescription, uniqueKey: true,
@@ -94,7 +93,7 @@ type egressFront struct {
 }
 
 func (f *egressFront) read(ctx context.Context, j *job) (err error) {
-	if f.survey, err = surveyFlows(ctx, j, f.spec.Keep, wiring.EgressNeeds); err != nil {
+	if f.survey, err = surveyFlows(ctx, j, f.spec.Keep, f.spec.Drop, wiring.EgressNeeds); err != nil {
 		return err
 	}
 	f.primary = f.survey.Groups[j.cluster.PrimaryID]
@@ -107,7 +106,9 @@ func (f *egressFront) read(ctx context.Context, j *job) (err error) {
 }
 
 func (f *egressFront) decide(ctx context.Context, j *job) (wiring.Plan, error) {
-	plan, err := wiring.CloseEgress(ctx, wiring.EgressInput{Holdings: j.Holdings, Survey: f.survey, Keep: f.spec.Keep, Checking: j.purpose == refreshing})
+	plan, err := wiring.CloseEgress(ctx, wiring.EgressInput{
+		Holdings: j.Holdings, Survey: f.survey, Keep: f.spec.Keep, Drop: f.spec.Drop, Checking: j.purpose == refreshing,
+	})
 	if len(f.closure(j).Removed) == 0 {
 		plan.Warnings = append(plan.Warnings, wiring.NothingToPutBack(f.primary))
 	}

@@ -87,8 +87,12 @@ func (r resource) preview(ctx context.Context, op *engine.Op, prior *State) {
 	j := r.newJob(op, client, cluster, state, previewing)
 	plan, err := j.start(ctx)
 	if err == nil {
-		op.WarnOfChanges(r.previewTitle, j.pending(plan))
-		j.advise(plan)
+		if pending := j.pending(plan); len(pending) > 0 || prior == nil {
+			op.WarnOfChanges(r.previewTitle, pending)
+			j.advise(plan)
+		} else {
+			op.Warn(topology.Problemf("No rule is expected to change", "The apply looks again, so what it creates first still gets its rules."))
+		}
 		err = j.checkQuota(j, plan)
 	}
 	op.WarnIfApplyWouldFail(err)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
@@ -20,13 +21,14 @@ func (e unseenError) Unwrap() error {
 // needing reports whether a resource's rules depend on what a survey could not see.
 type needing func(*topology.Survey, topology.Gap) bool
 
-// surveyFlows reads everything, and waits for places that the same apply may be creating.
-func surveyFlows(ctx context.Context, j *job, flows []traffic.Flow, needs needing) (survey *topology.Survey, err error) {
+// surveyFlows reads everything, and waits for places that the same apply may be creating. A place that is only
+// in drop, or in a blocked flow, may be gone.
+func surveyFlows(ctx context.Context, j *job, flows, drop []traffic.Flow, needs needing) (survey *topology.Survey, err error) {
 	err = awsapi.AwaitUpTo(ctx, j.patience(), func() (done bool, err error) {
-		if survey, err = inspect.Survey(ctx, j.op, j.Target, traffic.NamedIDs(flows)); err == nil {
+		if survey, err = inspect.Survey(ctx, j.op, j.Target, traffic.NamedIDs(slices.Concat(flows, drop))); err == nil {
 			err = checkGaps(survey, needs)
 		}
-		return err != nil || j.patience() == 0 || len(traffic.New(ctx, survey).Absent(flows)) == 0, err
+		return err != nil || j.patience() == 0 || len(traffic.New(ctx, survey).Absent(wiring.Wanted(flows))) == 0, err
 	})
 	return survey, err
 }
