@@ -1,0 +1,99 @@
+package topology
+
+import "net/netip"
+
+// PartKubernetes is what the Kubernetes API says. It is read only on request, so it is a gap only when that fails.
+const PartKubernetes Part = "Kubernetes objects"
+
+// The kinds of Kubernetes object that choose security groups.
+const (
+	EC2NodeClassKind = "EC2NodeClass"
+	NodeClassKind    = "NodeClass"
+	ENIConfigKind    = "ENIConfig"
+	PodPolicyKind    = "SecurityGroupPolicy"
+)
+
+// Kubernetes is what a cluster's objects say about its network. It holds only the fields that some verdict uses.
+type Kubernetes struct {
+	// Listed are those of the kinds above of which every object was seen, even if there is none.
+	Listed      IDs
+	Hooks       []Hook
+	NodeClasses []NodeClass
+	// CNI is nil when the VPC CNI's DaemonSet was not seen.
+	CNI         *CNI
+	ENIConfigs  []ENIConfig
+	PodPolicies []PodPolicy
+	Tunnels     []Tunnel
+	// Overlay names the network plugin that gives pods addresses which no interface holds, if there is one.
+	Overlay string
+	// OverlayCIDRs are the ranges of those addresses, where they are known. They may overlap the VPC's.
+	OverlayCIDRs []netip.Prefix
+}
+
+// Hook is something that the control plane calls: an admission webhook, an aggregated API or a conversion webhook.
+type Hook struct {
+	// Name starts with the kind of the object that declares the hook.
+	Name string
+	// Optional is true when requests go on without the hook, once it has timed out.
+	Optional bool
+	// Port is the TCP port that is called: the pod's, and not the Service's.
+	Port int32
+	// Addresses are those of the ready pods. There are none when no pod is ready, or the hook has a Host.
+	Addresses []netip.Addr
+	// Host is the name or address of a hook that is called by URL.
+	Host string
+}
+
+// NodeClass is Karpenter's EC2NodeClass or Auto Mode's NodeClass.
+type NodeClass struct {
+	Kind, Name      string
+	Groups, Subnets Selector
+	// PodGroups and PodSubnets are set when Auto Mode places pods apart from their nodes.
+	PodGroups, PodSubnets Selector
+}
+
+// Selector chooses the groups or subnets that match any of its terms.
+type Selector []SelectorTerm
+
+// SelectorTerm has one of its fields set. Names and the values of tags may hold EC2's wildcards.
+type SelectorTerm struct {
+	ID, Name string
+	Tags     Tags
+}
+
+// CNI holds settings of the VPC CNI. One that cannot be read is false.
+type CNI struct {
+	// CustomNetworking puts ENIConfigs in force, and ConfigByZone gives each node the one named after its zone.
+	CustomNetworking, ConfigByZone bool
+	// ExternalSNAT is true when pods leave the VPC under their own addresses.
+	ExternalSNAT bool
+	// PodENI puts SecurityGroupPolicies in force on EC2 nodes.
+	PodENI bool
+	// StandardEnforcing is true when traffic within a node does not meet the groups of its pods.
+	StandardEnforcing bool
+}
+
+// ENIConfig places the secondary interfaces of nodes. Without groups they get those of the node's first interface.
+type ENIConfig struct {
+	Name, SubnetID string
+	GroupIDs       IDs
+}
+
+// PodPolicy is a SecurityGroupPolicy that selects some pods.
+type PodPolicy struct {
+	Namespace, Name string
+	GroupIDs        IDs
+}
+
+// Tunnel is traffic that a network plugin sends between every pair of nodes.
+type Tunnel struct {
+	// Name is for messages, such as "Cilium's VXLAN tunnel".
+	Name  string
+	Ports Ports
+	// CarriesPods is true when it hides the ports of all traffic between pods from security groups and network ACLs.
+	CarriesPods bool
+	// AcrossSubnets is true when nodes of the same subnet do not use it.
+	AcrossSubnets bool
+	// Caveat is a clause that says why the cluster may work without it. It is empty when the tunnel is needed.
+	Caveat string
+}
