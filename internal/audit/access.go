@@ -18,20 +18,25 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 	if len(o.rules) == 0 {
 		return
 	}
+	own := map[topology.Permission]traffic.MissingRule{}
+	for _, rule := range slices.Backward(o.rules) {
+		own[rule.Permission] = rule
+	}
 	var paths []*traffic.Path
 	var openers topology.IDs
 	for _, path := range o.paths {
 		for _, rule := range path.Missing {
-			if !slices.Contains(o.rules, rule) {
+			if _, ours := own[rule.Permission]; !ours {
 				continue
 			}
 			if opener := a.remedies.opener(path, rule); opener != "" {
-				openers = openers.With(opener)
+				openers = append(openers, opener)
 			} else {
-				paths = lists.AppendNew(paths, path)
+				paths = append(paths, path)
 			}
 		}
 	}
+	paths, openers = distinct(paths), openers.With()
 	if len(openers) > 0 && len(paths) > 0 {
 		f.advise("The remedy of %s cures part of this.", openers.Brief())
 	}
@@ -44,23 +49,15 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 		return
 	}
 	flows := a.flowsFor(paths)
-	var rules []traffic.MissingRule
-	var refusal string
-	for _, flow := range flows {
-		for _, path := range a.network.Paths(flow) {
-			for _, rule := range path.Missing {
-				// The audit's own path knows better what is beyond it: the other endpoints that share a group are not.
-				if i := slices.IndexFunc(o.rules, func(r traffic.MissingRule) bool { return r.String() == rule.String() }); i >= 0 {
-					rule.Beyond = o.rules[i].Beyond
-				}
-				rules = lists.AppendNew(rules, rule)
-			}
-			if path.VerdictOf(reach.GroupLayer) != reach.Allowed && len(path.Missing) == 0 {
-				refusal = fmt.Sprintf("ekssg_access cannot add them: %s.", path.Why())
-			}
+	rules, refusal := a.rulesOf(flows, len(paths))
+	for i, rule := range rules {
+		// The audit's own path knows better what is beyond it: the other endpoints that share a group are not.
+		if known, ours := own[rule.Permission]; ours {
+			rules[i].Beyond = known.Beyond
 		}
 	}
-	if refusal = cmp.Or(refusal, a.refusal(flows, rules)); refusal != "" {
+	rules = distinct(rules)
+	if refusal = cmp.Or(a.autoModeRefusal(o.rules), refusal, a.refusal(flows, rules)); refusal != "" {
 		describeRules(f, o.rules)
 		f.advise("%s", refusal)
 		return
@@ -78,16 +75,46 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 		f.advise("To keep the nodes off the internet, add VPC endpoints for those services instead.")
 	}
 	f.HCL = a.flowsResource("ekssg_access", "open", "flows", flows, true)
-	a.remedies.accesses = append(a.remedies.accesses, accessRemedy{finding: f.Key, paths: paths, rules: rules})
+	a.remedies.addAccess(accessRemedy{finding: f.Key, paths: paths, rules: rules})
+}
+
+// rulesOf returns the rules that ekssg_access would add for flows that were made from so many paths, or why it could not.
+func (a *auditor) rulesOf(flows []traffic.Flow, paths int) (rules []traffic.MissingRule, refusal string) {
+	if a.oversized(flows, paths) {
+		return nil, "So many are better replaced by one group that all of these share."
+	}
+	for _, flow := range flows {
+		for _, path := range a.network.Paths(flow) {
+			if rules = append(rules, path.Missing...); path.VerdictOf(reach.GroupLayer) != reach.Allowed && len(path.Missing) == 0 {
+				refusal = fmt.Sprintf("ekssg_access cannot add them: %s.", path.Why())
+			}
+		}
+	}
+	return rules, refusal
+}
+
+// autoModeRefusal says why Auto Mode has not admitted its own load balancer, where its permissions explain that.
+func (a *auditor) autoModeRefusal(rules []traffic.MissingRule) string {
+	for _, rule := range rules {
+		group := a.Groups[rule.GroupID]
+		permitted := group.Tags[topology.AutoModeClusterKey] == a.Cluster.Name || strings.HasPrefix(group.Tags[topology.NameKey], topology.PrimaryNamePrefix)
+		if rule.Direction == topology.Ingress && a.Groups[rule.PeerID].MadeBy() == topology.MadeByAutoMode && !permitted {
+			return fmt.Sprintf("Auto Mode adds such rules itself, but by default it may change only the primary and groups tagged %[1]s=%[2]s. "+
+				"Put that tag on %[3]s, which also lets EKS delete the group, or allow the cluster's IAM role "+
+				"ec2:AuthorizeSecurityGroupIngress and ec2:RevokeSecurityGroupIngress on it.", topology.AutoModeClusterKey, a.Cluster.Name, group.Label())
+		}
+	}
+	return ""
 }
 
 func describeRules(f *Finding, rules []traffic.MissingRule) {
 	var texts, beyond []string
 	for _, rule := range rules {
-		if texts = lists.AppendNew(texts, rule.String()); rule.Beyond != "" {
-			beyond = lists.AppendNew(beyond, strings.Split(rule.Beyond, "; ")...)
+		if texts = append(texts, rule.String()); rule.Beyond != "" {
+			beyond = append(beyond, strings.Split(rule.Beyond, "; ")...)
 		}
 	}
+	texts, beyond = distinct(texts), distinct(beyond)
 	f.advise("Add %s: %s.", topology.Count(len(texts), "rule"), few(texts, 4, "; "))
 	if len(beyond) > 0 {
 		f.advise("This opens more than the path, since %s.", few(beyond, 2, "; "))
@@ -102,7 +129,7 @@ func (a *auditor) refusal(flows []traffic.Flow, rules []traffic.MissingRule) str
 	if slices.ContainsFunc(flows, func(flow traffic.Flow) bool { return slices.ContainsFunc(flow.From, traffic.Place.Vast) }) {
 		return "That admits the internet at large. If it is meant, use ekssg_access with allow_public = true."
 	}
-	added := map[string][]topology.Rule{}
+	added, counted := map[string][]topology.Rule{}, map[topology.Permission]bool{}
 	for _, rule := range rules {
 		switch owner := a.Groups[rule.GroupID].OwnerID; {
 		case rule.Objection != "":
@@ -110,10 +137,12 @@ func (a *auditor) refusal(flows []traffic.Flow, rules []traffic.MissingRule) str
 		case owner != "" && owner != a.Cluster.Account:
 			return fmt.Sprintf("%s belongs to account %s, which has to add its rule.", rule.GroupID, owner)
 		}
-		added[rule.GroupID] = append(added[rule.GroupID], rule.Rule())
+		if !counted[rule.Permission] {
+			counted[rule.Permission], added[rule.GroupID] = true, append(added[rule.GroupID], rule.Rule())
+		}
 	}
 	for _, id := range topology.Keys(added) {
-		all := slices.Concat(a.Rules[id], a.remedies.rulesOn(id), added[id])
+		all := slices.Concat(a.Rules[id], a.remedies.rulesOn[id], added[id])
 		for _, direction := range []topology.Direction{topology.Ingress, topology.Egress} {
 			if used := topology.RuleUsage(all, direction, a.PrefixLists); used > a.quota() && topology.RuleUsage(added[id], direction, a.PrefixLists) > 0 {
 				return fmt.Sprintf("%s would then have %d %s rules and the quota is %d, so remove some first.", id, used, direction, a.quota())
@@ -128,77 +157,40 @@ func (a *auditor) refusal(flows []traffic.Flow, rules []traffic.MissingRule) str
 
 // unblockedFlow returns a flow that is blocked as it should be, and would not be with these rules and those offered before.
 func (a *auditor) unblockedFlow(added map[string][]topology.Rule) string {
-	var opened *traffic.Network
-	leaks := func(n *traffic.Network, flow traffic.Flow) bool {
-		return slices.ContainsFunc(n.Paths(flow), func(p traffic.Path) bool { return !p.Holds() })
-	}
-	for _, flow := range a.options.Flows {
-		if !flow.ExpectBlocked || leaks(a.network, flow) {
-			continue
-		}
-		if opened == nil {
-			rules := maps.Clone(a.Rules)
-			for id := range rules {
-				rules[id] = slices.Concat(rules[id], a.remedies.rulesOn(id), added[id])
+	fails := func(p traffic.Path) bool { return !p.Holds() }
+	if a.blockedFlows == nil {
+		a.blockedFlows = map[string][]*traffic.Flow{}
+		for i, flow := range a.options.Flows {
+			if !flow.ExpectBlocked {
+				continue
 			}
-			opened = a.network.With(traffic.Variant{Rules: rules})
-		}
-		if leaks(opened, flow) {
-			return flow.Name
-		}
-	}
-	return ""
-}
-
-// changedBySync says how the paths would differ once the ekssg_node_sync remedies are applied, or "" if they would not.
-// Rules for groups that the nodes are about to lose or gain would be needless by then.
-func (a *auditor) changedBySync(paths []*traffic.Path) string {
-	if len(a.remedies.syncs) == 0 {
-		return ""
-	}
-	if a.synced == nil {
-		a.synced = traffic.New(a.ctx, a.afterSyncs()).Check(traffic.Options{WebhookPorts: a.options.WebhookPorts, Flows: a.options.Flows}).Paths
-	}
-	var before, then []string
-	for _, path := range paths {
-		for _, rule := range path.Missing {
-			before = append(before, rule.String())
-		}
-		for _, later := range a.synced {
-			if later.From.Name == path.From.Name && later.To.Name == path.To.Name && later.Ports == path.Ports && later.Purpose == path.Purpose {
-				for _, rule := range later.Missing {
-					then = append(then, rule.String())
+			if paths := a.network.Paths(flow); !slices.ContainsFunc(paths, fails) {
+				ends := distinct(slices.Concat(lists.Map(paths, func(p traffic.Path) []*traffic.End { return []*traffic.End{p.From, p.To} })...))
+				for _, id := range distinct(slices.Concat(lists.Map(ends, func(end *traffic.End) topology.IDs { return end.GroupIDs })...)) {
+					a.blockedFlows[id] = append(a.blockedFlows[id], &a.options.Flows[i])
 				}
 			}
 		}
 	}
-	switch {
-	case len(then) == 0:
-		return "The groups of their template let this traffic through."
-	case !slices.Equal(topology.NewIDs(before...), topology.NewIDs(then...)):
-		return "The groups of their template need other rules than they do, so audit again afterwards."
+	// A rule can open only a flow on its ports that has its group at one end.
+	var exposed []*traffic.Flow
+	for _, id := range topology.Keys(added) {
+		exposed = append(exposed, lists.Where(a.blockedFlows[id], func(flow *traffic.Flow) bool {
+			return slices.ContainsFunc(added[id], func(rule topology.Rule) bool { return rule.Ports.Overlaps(flow.Ports) })
+		})...)
+	}
+	if len(exposed) == 0 {
+		return ""
+	}
+	rules := maps.Clone(a.Rules)
+	for _, id := range topology.Keys(added).With(topology.Keys(a.remedies.rulesOn)...) {
+		rules[id] = slices.Concat(rules[id], a.remedies.rulesOn[id], added[id])
+	}
+	opened := a.network.With(traffic.Variant{Rules: rules})
+	for _, flow := range distinct(exposed) {
+		if slices.ContainsFunc(opened.Paths(*flow), fails) {
+			return flow.Name
+		}
 	}
 	return ""
-}
-
-// afterSyncs returns the survey as it will be when the nodes, and with them their other interfaces, have their new groups.
-func (a *auditor) afterSyncs() *topology.Survey {
-	survey := *a.Survey
-	survey.Pools = slices.Clone(survey.Pools)
-	for i := range survey.Pools {
-		pool := &survey.Pools[i]
-		pool.Nodes, pool.Secondary = slices.Clone(pool.Nodes), slices.Clone(pool.Secondary)
-		follow := func(iface *topology.Interface) {
-			if change, edited := a.remedies.editedNodes[iface.InstanceID]; edited && iface.Role != topology.RoleBranch && slices.Equal(iface.GroupIDs, change.from) {
-				iface.GroupIDs = change.to
-			}
-		}
-		for j := range pool.Nodes {
-			follow(&pool.Nodes[j].Interface)
-		}
-		for j := range pool.Secondary {
-			follow(&pool.Secondary[j])
-		}
-	}
-	return &survey
 }

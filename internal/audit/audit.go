@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
@@ -29,6 +30,8 @@ type Options struct {
 	// Candidates are sets of groups to judge as if each were an empty pool.
 	Candidates map[string]topology.IDs
 	RuleQuota  int
+	// NoRemedies leaves out the HCL and the advice that goes with it, for a caller that only compares findings.
+	NoRemedies bool
 }
 
 // NamedIDs returns the groups and prefix lists that a survey must read for these options.
@@ -38,13 +41,6 @@ func (o Options) NamedIDs() topology.IDs {
 		ids = ids.With(set...)
 	}
 	return ids
-}
-
-func (o Options) ignores(finding Finding) bool {
-	return slices.ContainsFunc(o.Ignore, func(entry string) bool {
-		entry = strings.ToLower(strings.TrimSpace(entry))
-		return entry == string(finding.Code) || entry == finding.Key
-	})
 }
 
 // auditor holds what the checks share.
@@ -57,16 +53,25 @@ type auditor struct {
 	network *traffic.Network
 	paths   traffic.Report
 	cohorts []cohort
-	// inUse are the groups of the control plane and of every pool.
-	inUse topology.IDs
+	// cohortsWith holds the cohorts that carry each group.
+	cohortsWith map[string][]*cohort
+	// inUse are the groups of the control plane and of every pool, and deleted those of them that no longer exist.
+	inUse, deleted topology.IDs
+	// discovered are the groups that Karpenter's usual selector matches, and discoveredInVPC those that nodes can carry.
+	discovered, discoveredInVPC topology.IDs
+	// ignored holds the codes and keys to leave out.
+	ignored topology.IDs
 	// groupNames are the names that keys use, by group ID.
 	groupNames map[string]string
 	remedies   remedies
 	findings   []Finding
 
-	// otherClusters, poolPlaces and changedBySync fill these in when they are first needed.
+	// What follows is filled in when it is first needed.
 	carriers, placeGroups map[string]topology.IDs
-	synced                []traffic.Path
+	missingAfterSync      map[pathKey][]traffic.MissingRule
+	blockedFlows          map[string][]*traffic.Flow
+	indexedPath           *traffic.Path
+	missingRules          map[[3]string][]traffic.MissingRule
 }
 
 // Run audits a survey. Its only error is that ctx is done.
@@ -76,14 +81,13 @@ func Run(ctx context.Context, survey topology.Survey, options Options) (Report, 
 		survey.Pools = append(survey.Pools, topology.Pool{Kind: topology.Candidate, Name: name, Launches: []topology.IDs{options.Candidates[name]}})
 	}
 	a := &auditor{
-		ctx: ctx, Survey: &survey, options: options, network: traffic.New(ctx, &survey), cohorts: cohortsOf(survey.Pools), inUse: survey.Cluster.GroupIDs(),
+		ctx: ctx, Survey: &survey, options: options, network: traffic.New(ctx, &survey), cohorts: cohortsOf(survey.Pools),
 		judge:      controllers.Judge{Cluster: survey.Cluster.Name, Groups: survey.Groups, Selector: options.Selector, NoLegacy: options.NoLegacyController},
-		groupNames: lastingGroupNames(&survey), remedies: remedies{editedNodes: map[string]groupChange{}},
+		groupNames: lastingGroupNames(&survey), remedies: newRemedies(),
+		ignored: topology.NewIDs(lists.Map(options.Ignore, func(entry string) string { return strings.ToLower(strings.TrimSpace(entry)) })...),
 	}
 	a.paths = a.network.Check(traffic.Options{WebhookPorts: options.WebhookPorts, Flows: options.Flows})
-	for _, c := range a.cohorts {
-		a.inUse = a.inUse.With(c.GroupIDs...)
-	}
+	a.indexGroups()
 	for _, c := range checks {
 		a.run(c)
 		if err := ctx.Err(); err != nil {
@@ -96,23 +100,39 @@ func Run(ctx context.Context, survey topology.Survey, options Options) (Report, 
 	return Report{Cluster: survey.Cluster.Name, ARN: survey.Cluster.ARN, Findings: a.findings, Paths: a.paths}, nil
 }
 
+func (a *auditor) indexGroups() {
+	a.cohortsWith = map[string][]*cohort{}
+	for i := range a.cohorts {
+		for _, id := range a.cohorts[i].GroupIDs {
+			a.cohortsWith[id] = append(a.cohortsWith[id], &a.cohorts[i])
+		}
+	}
+	a.inUse = topology.Keys(a.cohortsWith).With(a.Cluster.GroupIDs()...)
+	a.deleted = a.inUse.Where(a.Deleted)
+	a.discovered = a.Groups.WithKey(topology.DiscoveryKey).Where(func(id string) bool { return a.Groups[id].Tags[topology.DiscoveryKey] == a.Cluster.Name })
+	a.discoveredInVPC = a.discovered.Where(func(id string) bool { return a.Groups[id].UsableIn(a.Cluster.VPCID) || a.inUse.Has(id) })
+}
+
 func (a *auditor) run(c check) {
+	var kept []Finding
 	uses := map[string]int{}
 	for _, finding := range c.find(a) {
-		finding.Code, finding.Severity, finding.Key = c.code, c.severity, key(c.code, finding.subject)
+		finding.Code, finding.Severity, finding.Key = c.code, max(c.severity, finding.Severity), key(c.code, finding.subject)
 		if uses[finding.Key]++; uses[finding.Key] > 1 {
 			finding.Key += fmt.Sprintf("/%d", uses[finding.Key])
 		}
-		if !finding.mandatory {
-			if a.options.ignores(finding) {
-				continue
-			}
-			if severity, set := a.options.Severities[c.code]; set {
-				finding.Severity = severity
-			}
+		if severity, set := a.options.Severities[c.code]; set && !finding.mandatory {
+			finding.Severity = severity
 		}
-		if mend := finding.mend; mend != nil {
-			finding.mend = nil
+		if finding.mandatory || !a.ignored.Has(string(c.code)) && !a.ignored.Has(finding.Key) {
+			kept = append(kept, finding)
+		}
+	}
+	// The worst come first, so that no remedy rests on that of a milder finding, which may not be shown.
+	slices.SortStableFunc(kept, func(x, y Finding) int { return cmp.Compare(x.Severity, y.Severity) })
+	for _, finding := range kept {
+		mend := finding.mend
+		if finding.mend = nil; mend != nil && !a.options.NoRemedies && a.ctx.Err() == nil {
 			mend(&finding)
 		}
 		a.findings = append(a.findings, finding)

@@ -27,7 +27,7 @@ func (a *auditor) obstacles(nameOf func(*traffic.Path, traffic.Cause) string) []
 	byName := map[string]*obstacle{}
 	for i := range a.paths.Paths {
 		path := &a.paths.Paths[i]
-		if path.Holds() || path.StandIn {
+		if path.Holds() || path.StandIn || a.ctx.Err() != nil {
 			continue
 		}
 		for _, cause := range path.Causes {
@@ -39,27 +39,41 @@ func (a *auditor) obstacles(nameOf func(*traffic.Path, traffic.Cause) string) []
 				byName[name] = &obstacle{name: name}
 			}
 			o := byName[name]
-			o.paths, o.causes, o.rules = lists.AppendNew(o.paths, path), append(o.causes, cause), lists.AppendNew(o.rules, rulesFor(path, cause)...)
+			if len(o.paths) == 0 || o.paths[len(o.paths)-1] != path {
+				o.paths = append(o.paths, path)
+			}
+			o.causes, o.rules = append(o.causes, cause), append(o.rules, a.rulesFor(path, cause)...)
 		}
 	}
 	var all []*obstacle
 	for _, name := range topology.Keys(byName) {
+		byName[name].rules = distinct(byName[name].rules)
 		all = append(all, byName[name])
 	}
 	return all
 }
 
 // rulesFor returns those of a path's missing rules that remove one of its causes.
-func rulesFor(path *traffic.Path, cause traffic.Cause) []traffic.MissingRule {
-	return slices.DeleteFunc(slices.Clone(path.Missing), func(rule traffic.MissingRule) bool {
-		return cause.Layer != reach.GroupLayer || !strings.HasPrefix(cause.Key, fmt.Sprintf("%s/%s/%s", rule.GroupID, rule.Direction, rule.PeerID))
-	})
+func (a *auditor) rulesFor(path *traffic.Path, cause traffic.Cause) []traffic.MissingRule {
+	parts := strings.SplitN(cause.Key, "/", 3)
+	if cause.Layer != reach.GroupLayer || len(parts) < 3 {
+		return nil
+	}
+	// A path can lack a rule for each pool, and its causes are asked about one after another.
+	if a.indexedPath != path {
+		a.indexedPath, a.missingRules = path, map[[3]string][]traffic.MissingRule{}
+		for _, rule := range path.Missing {
+			key := [3]string{rule.GroupID, string(rule.Direction), rule.PeerID}
+			a.missingRules[key] = append(a.missingRules[key], rule)
+		}
+	}
+	return slices.Concat(a.missingRules[[3]string(parts)], a.missingRules[[3]string{parts[0], parts[1]}])
 }
 
 // causeName joins the causes that a person would mend in one go: the entries of one ACL, the egress of one group, the
 // pools that one group does not admit, and DNS between any pools.
 func (a *auditor) causeName(path *traffic.Path, cause traffic.Cause) string {
-	rules := rulesFor(path, cause)
+	rules := a.rulesFor(path, cause)
 	switch {
 	case cause.Layer == reach.ACLLayer:
 		id, _, _ := strings.Cut(cause.Key, "/")
@@ -93,16 +107,45 @@ func (o *obstacle) subject() string {
 
 // ports lists the paths' ports in numerical order, less those within another range.
 func (o *obstacle) ports() []string {
-	var ports []string
-	for _, path := range slices.SortedFunc(slices.Values(o.paths), func(x, y *traffic.Path) int {
-		return cmp.Or(cmp.Compare(x.Ports.From, y.Ports.From), cmp.Compare(x.Ports.To, y.Ports.To), cmp.Compare(x.Ports.Protocol, y.Ports.Protocol))
-	}) {
-		if !slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.Ports != path.Ports && p.Ports.Contains(path.Ports) }) {
-			ports = lists.AppendNew(ports, path.Ports.String())
+	outer, _ := o.sortedPorts()
+	return lists.Map(outer, topology.Ports.String)
+}
+
+// sortedPorts parts the paths' ports into those within no other range and the rest, each in numerical order.
+func (o *obstacle) sortedPorts() (outer, inner []topology.Ports) {
+	all := distinct(lists.Map(o.paths, func(p *traffic.Path) topology.Ports { return p.Ports }))
+	slices.SortFunc(all, func(x, y topology.Ports) int {
+		return cmp.Or(cmp.Compare(x.From, y.From), cmp.Compare(y.To, x.To), cmp.Compare(x.Protocol, y.Protocol))
+	})
+	furthest := map[string]topology.Ports{}
+	for _, ports := range all {
+		if furthest[ports.Protocol].Contains(ports) || furthest[topology.AllProtocols].Contains(ports) {
+			inner = append(inner, ports)
+		} else {
+			outer, furthest[ports.Protocol] = append(outer, ports), ports
 		}
 	}
-	return ports
+	slices.SortStableFunc(outer, func(x, y topology.Ports) int { return cmp.Or(cmp.Compare(x.From, y.From), cmp.Compare(x.To, y.To)) })
+	return outer, inner
 }
+
+// describePorts also names the ports that a range would hide, since each has a path, and so a purpose, of its own.
+func (o *obstacle) describePorts() string {
+	const shown = 8
+	outer, inner := o.sortedPorts()
+	text := few(lists.Map(outer, topology.Ports.String), shown, ", ")
+	if len(inner) == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s (including %s)", text, few(lists.Map(inner, func(ports topology.Ports) string {
+		if ports == kubeletPort {
+			return "the kubelets' " + ports.String()
+		}
+		return ports.String()
+	}), shown, ", "))
+}
+
+var kubeletPort = topology.OnePort(topology.TCP, 10250)
 
 // targets returns the ends that a path does not reach.
 func targets(path *traffic.Path) []*traffic.End {
@@ -112,11 +155,28 @@ func targets(path *traffic.Path) []*traffic.End {
 	return []*traffic.End{path.To}
 }
 
-func (o *obstacle) ends() (from, to []*traffic.End) {
-	for _, path := range o.paths {
-		from, to = append(from, path.From), append(to, targets(path)...)
+// targetLists returns the paths' targets, with each list once where it can, and the index of each path's list. The
+// paths from every pool may all fail to reach every pool.
+func targetLists(paths []*traffic.Path) (ends [][]*traffic.End, listOf []int) {
+	type outline struct {
+		first, last *traffic.End
+		length      int
 	}
-	return from, to
+	latest := map[outline]int{}
+	for _, path := range paths {
+		own := targets(path)
+		key := outline{own[0], own[len(own)-1], len(own)}
+		if i, seen := latest[key]; !seen || &ends[i][0] != &own[0] && !slices.Equal(ends[i], own) {
+			latest[key], ends = len(ends), append(ends, own)
+		}
+		listOf = append(listOf, latest[key])
+	}
+	return ends, listOf
+}
+
+func (o *obstacle) ends() (from, to []*traffic.End) {
+	ends, _ := targetLists(o.paths)
+	return distinct(lists.Map(o.paths, func(p *traffic.Path) *traffic.End { return p.From })), distinct(slices.Concat(ends...))
 }
 
 // traffic says what the obstacle holds up.
@@ -124,20 +184,21 @@ func (o *obstacle) traffic() string {
 	from, to := o.ends()
 	if slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.From.Kind != o.paths[0].From.Kind }) {
 		first := o.paths[0]
-		return fmt.Sprintf("Traffic on %d paths, such as %s from %s to %s,", len(o.paths), first.Ports, first.From.Name, traffic.Names(targets(first)).Brief())
+		return fmt.Sprintf("Traffic on %d paths, on %s, such as that from %s to %s,", len(o.paths), o.describePorts(), first.From.Name, traffic.Names(targets(first)).Brief())
 	}
-	return fmt.Sprintf("%s from %s to %s", few(o.ports(), 5, ", "), traffic.Names(from).Brief(), traffic.Names(to).Brief())
+	return fmt.Sprintf("%s from %s to %s", o.describePorts(), traffic.Names(from).Brief(), traffic.Names(to).Brief())
 }
 
 // why gives the first few causes.
 func (o *obstacle) why() string {
-	var keys, texts []string
+	var texts []string
+	told := map[string]bool{}
 	for _, cause := range o.causes {
-		if !slices.Contains(keys, cause.Key) {
-			keys, texts = append(keys, cause.Key), lists.AppendNew(texts, cause.Text)
+		if !told[cause.Key] {
+			told[cause.Key], texts = true, append(texts, cause.Text)
 		}
 	}
-	return few(texts, 2, "; ")
+	return few(distinct(texts), 2, "; ")
 }
 
 // cures gives the first few cures that are not a security group rule.
@@ -173,13 +234,7 @@ func (a *auditor) finding(o *obstacle, subject, message string) Finding {
 	}
 	return Finding{
 		subject: subject, Message: message, Advice: o.cures(), GroupIDs: topology.NewIDs(groups...), Affected: traffic.Names(pools),
+		Paths: o.paths, Causes: o.causes,
 		mend: func(f *Finding) { a.open(f, o) },
 	}
-}
-
-func few(items []string, shown int, separator string) string {
-	if more := len(items) - shown; more > 0 {
-		return fmt.Sprintf("%s%sand %d more", strings.Join(items[:shown], separator), separator, more)
-	}
-	return strings.Join(items, separator)
 }

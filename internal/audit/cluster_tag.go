@@ -60,7 +60,7 @@ func (a *auditor) curedOtherwise(f *Finding, cohorts []cohort) bool {
 	case len(all.settled) == 0:
 		f.Advice = fmt.Sprintf("Only stale nodes of %s have these groups, so leave the tags alone. Replace those nodes, or apply the remedy of stale_nodes.", all.pools.Brief())
 	case a.cured(cohorts):
-		f.Advice = fmt.Sprintf("The remedy of %s cures this too.", touching(a.remedies.retags, all.GroupIDs)[0].finding)
+		f.Advice = fmt.Sprintf("The remedy of %s cures this too.", a.remedies.touching(all.GroupIDs)[0].finding)
 	default:
 		return false
 	}

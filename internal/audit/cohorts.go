@@ -2,8 +2,8 @@ package audit
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -18,46 +18,32 @@ type cohort struct {
 }
 
 func cohortsOf(pools []topology.Pool) []cohort {
-	byGroups := map[string]cohort{}
+	byGroups := map[string][]cohort{}
 	for _, pool := range pools {
+		stale := onlyStale(pool)
 		for _, part := range pool.Cohorts() {
-			key := part.GroupIDs.String()
-			all := byGroups[key]
-			all.join(cohort{Cohort: part, pools: topology.IDs{pool.Key()}})
+			key, own := part.GroupIDs.String(), cohort{Cohort: part, pools: topology.IDs{pool.Key()}}
 			if part.Launches {
-				all.launchedBy = all.launchedBy.With(pool.Key())
+				own.launchedBy = own.pools
 			}
-			if part.Launches || !onlyStale(pool, part.GroupIDs) {
-				all.settled = all.settled.With(pool.Key())
+			if part.Launches || !stale[key] {
+				own.settled = own.pools
 			}
-			byGroups[key] = all
+			byGroups[key] = append(byGroups[key], own)
 		}
 	}
-	var cohorts []cohort
-	for _, key := range topology.Keys(byGroups) {
-		cohorts = append(cohorts, byGroups[key])
-	}
-	return cohorts
+	return lists.Map(topology.Keys(byGroups), func(key string) cohort { return merged(byGroups[key]) })
 }
 
-// onlyStale reports whether some nodes of the pool have these groups, and all of those are stale.
-func onlyStale(pool topology.Pool, ids topology.IDs) bool {
-	found := false
+// onlyStale holds the sets of groups that some nodes of the pool have, and that only stale ones have.
+func onlyStale(pool topology.Pool) map[string]bool {
+	stale := map[string]bool{}
 	for _, node := range pool.Nodes {
-		if slices.Equal(node.Interface.GroupIDs, ids) {
-			if !node.Stale() {
-				return false
-			}
-			found = true
-		}
+		key := node.Interface.GroupIDs.String()
+		others, seen := stale[key]
+		stale[key] = node.Stale() && (others || !seen)
 	}
-	return found
-}
-
-func (c *cohort) join(other cohort) {
-	c.GroupIDs, c.OnInstances = c.GroupIDs.With(other.GroupIDs...), c.OnInstances || other.OnInstances
-	c.Interfaces, c.pools = append(c.Interfaces, other.Interfaces...), c.pools.With(other.pools...)
-	c.settled = c.settled.With(other.settled...)
+	return stale
 }
 
 // affected returns the cohort's interfaces or, while it has none, its pools.
@@ -87,7 +73,9 @@ func (c cohort) subject() string {
 func merged(cohorts []cohort) cohort {
 	var all cohort
 	for _, c := range cohorts {
-		all.join(c)
+		all.GroupIDs, all.Interfaces, all.OnInstances = append(all.GroupIDs, c.GroupIDs...), append(all.Interfaces, c.Interfaces...), all.OnInstances || c.OnInstances
+		all.pools, all.launchedBy, all.settled = append(all.pools, c.pools...), append(all.launchedBy, c.launchedBy...), append(all.settled, c.settled...)
 	}
+	all.GroupIDs, all.pools, all.launchedBy, all.settled = all.GroupIDs.With(), all.pools.With(), all.launchedBy.With(), all.settled.With()
 	return all
 }

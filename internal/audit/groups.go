@@ -5,18 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
 func (a *auditor) missingGroups() []Finding {
 	var findings []Finding
-	for _, id := range a.inUse.Where(a.Deleted) {
-		var pools topology.IDs
-		for _, c := range a.cohorts {
-			if c.GroupIDs.Has(id) {
-				pools = pools.With(c.launchedBy...)
-			}
-		}
+	for _, id := range a.deleted {
+		pools := topology.NewIDs(slices.Concat(lists.Map(a.cohortsWith[id], func(c *cohort) topology.IDs { return c.launchedBy })...)...)
 		finding := Finding{subject: id, GroupIDs: topology.IDs{id}, Affected: pools.With(a.Cluster.Name)}
 		switch {
 		case id == a.Cluster.PrimaryID:
@@ -48,21 +44,32 @@ func (a *auditor) unattachedGroups() []Finding {
 	}
 	var findings []Finding
 	// Karpenter keeps no template, so a group that it selects counts as launched with.
-	idle := a.Groups.WithKey(topology.ClusterTag(a.Cluster.Name)).Without(a.inUse).Without(a.discovered())
+	idle := a.Groups.WithKey(topology.ClusterTag(a.Cluster.Name)).Without(a.inUse).Without(a.discovered)
+	carried := map[string]bool{}
 	for i := range a.Interfaces {
-		if carried := a.Interfaces[i].GroupIDs; slices.ContainsFunc(carried, idle.Has) {
-			idle = idle.Without(carried)
+		for _, id := range a.Interfaces[i].GroupIDs {
+			carried[id] = true
 		}
 	}
-	for _, id := range idle {
+	// The module makes its group for nodes even where no launch template could name it.
+	severity := Warning
+	if a.hasWorkloads() && !slices.ContainsFunc(a.Pools, usesOwnTemplate) {
+		severity = Info
+	}
+	for _, id := range idle.Without(topology.Keys(carried)) {
 		findings = append(findings, Finding{
-			subject: a.named(id), GroupIDs: topology.IDs{id}, Affected: topology.IDs{id},
-			Message: fmt.Sprintf("%s is tagged for this cluster but is on no interface and in no launch template, so its rules do nothing.", a.Groups[id].Label()),
+			subject: a.named(id), GroupIDs: topology.IDs{id}, Affected: topology.IDs{id}, Severity: severity,
+			Message: fmt.Sprintf("%s is on no interface. It is tagged for this cluster but is in no launch template, so its rules do nothing.", a.Groups[id].Label()),
 			Advice: "Name it in the pool's launch template, or delete it. A managed node group without a template of its own gets only the primary group. " +
 				"Once its template names a group, EKS no longer adds the primary, so first try the new set in candidate_group_sets of ekssg_audit.",
 		})
 	}
 	return findings
+}
+
+// usesOwnTemplate is false for the pools whose groups EKS chooses unless Kubernetes says otherwise.
+func usesOwnTemplate(pool topology.Pool) bool {
+	return pool.Kind != topology.AutoMode && pool.Kind != topology.Fargate && pool.Kind != topology.Candidate
 }
 
 func (a *auditor) sharedGroups() []Finding {

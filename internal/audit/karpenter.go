@@ -7,19 +7,10 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
-// discovered returns the groups that Karpenter's usual selector matches.
-func (a *auditor) discovered() topology.IDs {
-	return topology.Keys(a.Groups).Where(func(id string) bool { return a.Groups[id].Tags[topology.DiscoveryKey] == a.Cluster.Name })
-}
-
-func (a *auditor) discoveredInVPC() topology.IDs {
-	return a.discovered().Where(func(id string) bool { return a.Groups[id].UsableIn(a.Cluster.VPCID) || a.inUse.Has(id) })
-}
-
 func (a *auditor) karpenterSelector() []Finding {
 	var findings []Finding
-	selector, local := topology.DiscoveryKey+"="+a.Cluster.Name, a.discoveredInVPC()
-	for _, id := range a.discovered().Without(local) {
+	selector, local := topology.DiscoveryKey+"="+a.Cluster.Name, a.discoveredInVPC
+	for _, id := range a.discovered.Without(local) {
 		ids, whose := topology.IDs{id}, ""
 		if others := a.otherClusters(id); len(others) > 0 {
 			whose = " of cluster " + others.Brief()
@@ -44,7 +35,7 @@ func (a *auditor) karpenterSelector() []Finding {
 }
 
 func (a *auditor) discoverOne(f *Finding, local, tagged topology.IDs) {
-	others := touching(a.remedies.retags, local)
+	others := a.remedies.touching(local)
 	// The nodes' own group is the one meant: the primary usually got the tag from a module's common tags.
 	keepers := a.ranked(tagged.Without(topology.IDs{a.Cluster.PrimaryID}))
 	switch {

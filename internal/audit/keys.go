@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -75,11 +76,7 @@ func lastingGroupNames(survey *topology.Survey) map[string]string {
 
 // named is the subject of a finding about these groups.
 func (a *auditor) named(ids ...string) string {
-	var names topology.IDs
-	for _, id := range ids {
-		names = names.With(cmp.Or(a.groupNames[id], id))
-	}
-	return joinKey(names)
+	return joinKey(topology.NewIDs(lists.Map(ids, func(id string) string { return cmp.Or(a.groupNames[id], id) })...))
 }
 
 func joinKey(parts []string) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -68,7 +69,7 @@ func (a *auditor) otherClusters(id string) topology.IDs {
 				continue
 			}
 			for _, carried := range iface.GroupIDs {
-				a.carriers[carried] = a.carriers[carried].With(iface.Clusters...)
+				a.carriers[carried] = lists.AppendNew(a.carriers[carried], iface.Clusters...)
 			}
 		}
 	}

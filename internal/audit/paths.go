@@ -28,27 +28,30 @@ var effects = map[traffic.Purpose]string{
 // effect says what the user will see of the blocked paths.
 func (o *obstacle) effect() string {
 	var all []string
-	var services topology.IDs
+	var named []string
 	for _, path := range o.paths {
 		switch path.Purpose {
 		case traffic.AWSService:
-			services = services.With(path.Services...)
+			named = append(named, path.Services...)
 		case traffic.Addon:
-			all = lists.AppendNew(all, fmt.Sprintf("the control plane cannot call the add-on %s", path.Services))
+			all = append(all, fmt.Sprintf("the control plane cannot call the add-on %s", path.Services))
 		case traffic.UserFlow:
-			all = lists.AppendNew(all, fmt.Sprintf("flow %s fails", path.Flow))
+			all = append(all, fmt.Sprintf("flow %s fails", path.Flow))
 		default:
-			all = lists.AppendNew(all, effects[path.Purpose])
+			all = append(all, effects[path.Purpose])
+			if path.Purpose == traffic.Pod && path.Ports == kubeletPort {
+				all = append(all, "metrics-server cannot read the kubelets")
+			}
 		}
 	}
-	if len(services) > 0 {
+	if services := topology.NewIDs(named...); len(services) > 0 {
 		loss := "cannot pull images or start"
 		if len(services.Without(traffic.IdentityServices)) == 0 {
 			loss = "pods get no AWS credentials"
 		}
 		all = append(all, fmt.Sprintf("nodes do not reach %s, and %s", services, loss))
 	}
-	return few(all, 3, "; ")
+	return few(distinct(all), 3, "; ")
 }
 
 func (a *auditor) neededCause(path *traffic.Path, cause traffic.Cause) string {
@@ -93,7 +96,10 @@ func (a *auditor) restrictedPaths() []Finding {
 			if slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.Ports.To > 1024 }) {
 				// Most users of the module waive the low ports, which must not hide the rest.
 				finding.subject += "/high_ports"
-			} else if len(o.rules) > 0 && len(o.ports()) > 1 {
+				break
+			}
+			// These are the module's defaults, and pods that do not run as root listen on higher ports.
+			if finding.Severity = Info; len(o.rules) > 0 && len(o.ports()) > 1 {
 				finding.Message = "Between nodes, ports below 1025 are shut. " + message
 			}
 		case traffic.AWSService:
@@ -115,7 +121,7 @@ func (a *auditor) restrictedPaths() []Finding {
 func (a *auditor) explained(path *traffic.Path, cause traffic.Cause) bool {
 	return cause.Verdict == reach.Unknown && (a.lacksRequiredPart() ||
 		cause.Layer == reach.RouteLayer && !a.Saw(topology.PartRouteLists) ||
-		cause.Layer == reach.GroupLayer && len(rulesFor(path, cause)) == 0 && len(a.inUse.Where(a.Deleted)) > 0)
+		cause.Layer == reach.GroupLayer && len(a.rulesFor(path, cause)) == 0 && len(a.deleted) > 0)
 }
 
 // lacksRequiredPart reports whether a call failed that the verdict needs.
@@ -156,21 +162,21 @@ func (a *auditor) unexpectedPaths() []Finding {
 		}
 	}
 	var findings []Finding
-	for _, name := range topology.Keys(byFlow) {
-		o := byFlow[name]
-		var used, groups, ingress topology.IDs
-		for _, path := range o.paths {
-			used = used.With(path.RuleIDs...)
-		}
-		for id, rules := range a.Rules {
-			for _, rule := range rules {
-				if rule.Direction == topology.Ingress && used.Has(rule.ID) {
-					groups, ingress = groups.With(id), ingress.With(rule.ID)
-				}
+	ingressGroups := map[string]string{}
+	for id, rules := range a.Rules {
+		for _, rule := range rules {
+			if len(byFlow) > 0 && rule.Direction == topology.Ingress {
+				ingressGroups[rule.ID] = id
 			}
 		}
+	}
+	for _, name := range topology.Keys(byFlow) {
+		o := byFlow[name]
+		used := topology.NewIDs(slices.Concat(lists.Map(o.paths, func(p *traffic.Path) topology.IDs { return p.RuleIDs })...)...)
+		ingress := used.Where(func(id string) bool { return ingressGroups[id] != "" })
+		groups := topology.NewIDs(lists.Map(ingress, func(id string) string { return ingressGroups[id] })...)
 		finding := Finding{
-			subject: name, GroupIDs: groups, Affected: used,
+			subject: name, GroupIDs: groups, Affected: used, Paths: o.paths,
 			Message: fmt.Sprintf("Flow %s should be blocked, but %s gets through, in whole or in part: %s.", name, o.traffic(), o.paths[0].Reason()),
 		}
 		switch {

@@ -12,8 +12,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
+// hasWorkloads takes remote node networks for hybrid nodes, which AWS does not list.
 func (a *auditor) hasWorkloads() bool {
-	return slices.ContainsFunc(a.Pools, func(p topology.Pool) bool {
+	return len(a.Cluster.RemoteNodeCIDRs) > 0 || slices.ContainsFunc(a.Pools, func(p topology.Pool) bool {
 		return p.Kind != topology.Candidate && len(p.Nodes)+len(p.Launches) > 0
 	})
 }
@@ -47,8 +48,9 @@ func (a *auditor) staleTrunks(pool topology.Pool) Finding {
 	var missing, extra topology.IDs
 	for _, trunk := range pool.StaleTrunks {
 		trunks, onNodes = append(trunks, trunk.ID), append(onNodes, trunk.NodeID)
-		missing, extra = missing.With(trunk.Missing...), extra.With(trunk.Extra...)
+		missing, extra = append(missing, trunk.Missing...), append(extra, trunk.Extra...)
 	}
+	missing, extra = missing.With(), extra.With()
 	affected := topology.NewIDs(trunks...)
 	return Finding{
 		subject: lastingName(pool.Key()) + "/trunks", GroupIDs: missing.With(extra...), Affected: affected,
@@ -109,10 +111,6 @@ func (a *auditor) syncPool(f *Finding, pool topology.Pool, removeExtra bool) {
 	}
 	f.HCL = a.resource("ekssg_node_sync", "stale_nodes", arguments...)
 	for _, edit := range plan.Edits {
-		change := groupChange{edit.Current, edit.Target()}
-		a.remedies.editedNodes[edit.InstanceID] = change
-		if !slices.ContainsFunc(a.remedies.syncs, func(s groupChange) bool { return slices.Equal(s.from, change.from) && slices.Equal(s.to, change.to) }) {
-			a.remedies.syncs = append(a.remedies.syncs, change)
-		}
+		a.remedies.addSync(edit.InstanceID, groupChange{edit.Current, edit.Target()})
 	}
 }

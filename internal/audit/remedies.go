@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
@@ -12,11 +13,26 @@ import (
 // remedies is what those offered so far would do. People paste them all, and Terraform applies them in any order, so a
 // further remedy is offered only if it works before, between and after them.
 type remedies struct {
-	retags []retag
-	syncs  []groupChange
+	retags   []retag
+	syncs    []groupChange
+	accesses []accessRemedy
 	// editedNodes holds the change that syncs make to each instance.
 	editedNodes map[string]groupChange
-	accesses    []accessRemedy
+
+	// retagsOf indexes retags by group. syncsOf and rulesOn hold the other remedies' changes by group.
+	retagsOf map[string][]int
+	syncsOf  map[string][]groupChange
+	rulesOn  map[string][]topology.Rule
+	// openedPaths holds the finding whose remedy opens a path, and openedPorts those that add a rule, by all but its ports.
+	openedPaths map[*traffic.Path]string
+	openedPorts map[topology.Permission][]openedPorts
+}
+
+func newRemedies() remedies {
+	return remedies{
+		editedNodes: map[string]groupChange{}, retagsOf: map[string][]int{}, syncsOf: map[string][]groupChange{}, rulesOn: map[string][]topology.Rule{},
+		openedPaths: map[*traffic.Path]string{}, openedPorts: map[topology.Permission][]openedPorts{},
+	}
 }
 
 // accessRemedy is one ekssg_access remedy.
@@ -26,30 +42,47 @@ type accessRemedy struct {
 	rules   []traffic.MissingRule
 }
 
-// opener returns the finding whose remedy already holds the path, or adds a rule that it lacks or a wider one.
-func (o remedies) opener(path *traffic.Path, rule traffic.MissingRule) string {
-	covers := func(r traffic.MissingRule) bool {
-		return r.GroupID == rule.GroupID && r.Direction == rule.Direction && r.Peer() == rule.Peer() && r.Ports.Contains(rule.Ports)
+type openedPorts struct {
+	finding string
+	ports   topology.Ports
+}
+
+func withoutPorts(rule traffic.MissingRule) topology.Permission {
+	rule.Ports = topology.Ports{}
+	return rule.Permission
+}
+
+func (o *remedies) addAccess(remedy accessRemedy) {
+	o.accesses = append(o.accesses, remedy)
+	for _, path := range remedy.paths {
+		o.openedPaths[path] = remedy.finding
 	}
-	for _, earlier := range o.accesses {
-		if slices.ContainsFunc(earlier.rules, covers) || slices.Contains(earlier.paths, path) {
+	for _, rule := range remedy.rules {
+		key := withoutPorts(rule)
+		o.rulesOn[rule.GroupID], o.openedPorts[key] = append(o.rulesOn[rule.GroupID], rule.Rule()), append(o.openedPorts[key], openedPorts{remedy.finding, rule.Ports})
+	}
+}
+
+// opener returns the finding whose remedy already adds a rule that the path lacks or a wider one, or holds the path.
+func (o *remedies) opener(path *traffic.Path, rule traffic.MissingRule) string {
+	for _, earlier := range o.openedPorts[withoutPorts(rule)] {
+		if earlier.ports.Contains(rule.Ports) {
 			return earlier.finding
 		}
 	}
-	return ""
+	return o.openedPaths[path]
 }
 
-// rulesOn returns the rules that the remedies would add to a group.
-func (o remedies) rulesOn(id string) []topology.Rule {
-	var rules []topology.Rule
-	for _, earlier := range o.accesses {
-		for _, rule := range earlier.rules {
-			if rule.GroupID == id {
-				rules = append(rules, rule.Rule())
-			}
-		}
+func (o *remedies) addSync(instanceID string, change groupChange) {
+	o.editedNodes[instanceID] = change
+	// A pool's nodes come one after another, and mostly change alike.
+	if last := len(o.syncs) - 1; last >= 0 && slices.Equal(o.syncs[last].from, change.from) && slices.Equal(o.syncs[last].to, change.to) {
+		return
 	}
-	return rules
+	o.syncs = append(o.syncs, change)
+	for _, id := range change.from.With(change.to...) {
+		o.syncsOf[id] = append(o.syncsOf[id], change)
+	}
 }
 
 // retag is one ekssg_tags remedy.
@@ -68,8 +101,8 @@ type groupChange struct {
 const maxRetagsTogether = 6
 
 // writer returns the finding whose remedy already changes this tag of this group.
-func (o remedies) writer(id, key string) string {
-	for _, r := range o.retags {
+func (o *remedies) writer(id, key string) string {
+	for _, r := range o.touching(topology.IDs{id}) {
 		if slices.ContainsFunc(r.changes, func(c tagging.Change) bool { return c.GroupID == id && c.Key == key }) {
 			return r.finding
 		}
@@ -78,10 +111,10 @@ func (o remedies) writer(id, key string) string {
 }
 
 // touching returns the remedies that change a tag of any of the groups.
-func touching(retags []retag, ids topology.IDs) []retag {
-	return slices.DeleteFunc(slices.Clone(retags), func(r retag) bool {
-		return !slices.ContainsFunc(r.changes, func(c tagging.Change) bool { return ids.Has(c.GroupID) })
-	})
+func (o *remedies) touching(ids topology.IDs) []retag {
+	indexes := slices.Concat(lists.Map(ids, func(id string) []int { return o.retagsOf[id] })...)
+	slices.Sort(indexes)
+	return lists.Map(slices.Compact(indexes), func(i int) retag { return o.retags[i] })
 }
 
 // after returns a judge of these groups as they are once the remedies are applied.
@@ -107,25 +140,21 @@ func (a *auditor) planRetag(ids topology.IDs, policy tagging.Policy) (r retag, o
 	if slices.ContainsFunc(r.changes, func(c tagging.Change) bool { return a.remedies.writer(c.GroupID, c.Key) != "" }) {
 		return r, false
 	}
-	shapes := slices.Clone(a.remedies.syncs)
-	for _, c := range a.cohorts {
-		if !a.harmless(r, groupChange{c.GroupIDs, c.GroupIDs}, c.OnInstances) {
+	for _, id := range tagging.GroupIDs(r.changes) {
+		if slices.ContainsFunc(a.cohortsWith[id], func(c *cohort) bool { return !a.harmless(r, groupChange{c.GroupIDs, c.GroupIDs}, c.OnInstances) }) ||
+			slices.ContainsFunc(a.remedies.syncsOf[id], func(change groupChange) bool { return !a.harmless(r, change, true) }) ||
+			a.discoveredInVPC.Has(id) && !a.harmless(r, groupChange{a.discoveredInVPC, a.discoveredInVPC}, true) {
 			return r, false
 		}
 	}
-	karpenter := a.discoveredInVPC()
-	shapes = append(shapes, groupChange{karpenter, karpenter})
-	return r, !slices.ContainsFunc(shapes, func(s groupChange) bool { return !a.harmless(r, s, true) })
+	return r, true
 }
 
 // harmless reports whether the controllers that can use an interface still can after each step, in every order of the
 // tag remedies and the interface's own change of groups.
 func (a *auditor) harmless(next retag, shape groupChange, onInstance bool) bool {
 	ids := shape.from.With(shape.to...)
-	if len(touching([]retag{next}, ids)) == 0 {
-		return true
-	}
-	retags := append(touching(a.remedies.retags, ids), next)
+	retags := append(a.remedies.touching(ids), next)
 	if len(retags) > maxRetagsTogether {
 		return false
 	}
@@ -163,15 +192,17 @@ func subsets(retags []retag) [][]retag {
 
 // cured reports whether every controller can choose on the cohorts after the remedies so far and these further ones.
 func (a *auditor) cured(cohorts []cohort, further ...retag) bool {
-	retags := slices.Concat(a.remedies.retags, further)
 	return !slices.ContainsFunc(cohorts, func(c cohort) bool {
-		return len(after(a.judge, c.GroupIDs, retags...).Failures(c.GroupIDs, c.OnInstances)) > 0
+		return len(after(a.judge, c.GroupIDs, append(a.remedies.touching(c.GroupIDs), further...)...).Failures(c.GroupIDs, c.OnInstances)) > 0
 	})
 }
 
 // offerRetag makes the change the finding's remedy.
 func (a *auditor) offerRetag(f *Finding, r retag, hcl string) {
 	r.finding, f.HCL = f.Key, hcl
+	for _, id := range tagging.GroupIDs(r.changes) {
+		a.remedies.retagsOf[id] = append(a.remedies.retagsOf[id], len(a.remedies.retags))
+	}
 	a.remedies.retags = append(a.remedies.retags, r)
 }
 

@@ -42,7 +42,7 @@ type Finding struct {
 	Code Code
 	// Key is the code and, after a slash, what the finding is about. It stays the same from one audit to the next.
 	Key string
-	// Severity is the check's, unless the options override it.
+	// Severity is the check's, or a milder one that the check gives this finding, unless the options override it.
 	Severity Severity
 	Message  string
 	// Advice is the lasting remedy in words, and HCL a configuration that applies it, if there is one.
@@ -50,6 +50,9 @@ type Finding struct {
 	GroupIDs    topology.IDs
 	// Affected are the interfaces, nodes, pools, rules or groups that the finding is about.
 	Affected topology.IDs
+	// Paths are those that a finding about traffic is about, and Causes what holds them up.
+	Paths  []*traffic.Path
+	Causes []traffic.Cause
 
 	// subject is the part of the key that follows the code.
 	subject string

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -15,10 +16,11 @@ func (a *auditor) quota() int {
 }
 
 func (a *auditor) ruleQuotas() []Finding {
-	ids := a.inUse.With(a.clusterGroups()...)
+	var ofEndpoints []string
 	for _, endpoint := range a.Endpoints {
-		ids = ids.With(endpoint.GroupIDs...)
+		ofEndpoints = append(ofEndpoints, endpoint.GroupIDs...)
 	}
+	ids := a.inUse.With(a.clusterGroups()...).With(ofEndpoints...)
 	var findings []Finding
 	for _, id := range ids {
 		for _, direction := range []topology.Direction{topology.Ingress, topology.Egress} {
@@ -47,11 +49,9 @@ func (a *auditor) worldOpen(id string, direction topology.Direction) []topology.
 func (a *auditor) openIngress() []Finding {
 	var findings []Finding
 	for _, id := range a.inUse {
-		var ruleIDs, ports topology.IDs
 		rules := a.worldOpen(id, topology.Ingress)
-		for _, rule := range rules {
-			ruleIDs, ports = ruleIDs.With(rule.ID), ports.With(rule.Ports.String())
-		}
+		ruleIDs := topology.NewIDs(lists.Map(rules, func(rule topology.Rule) string { return rule.ID })...)
+		ports := topology.NewIDs(lists.Map(rules, func(rule topology.Rule) string { return rule.Ports.String() })...)
 		if len(ruleIDs) > 0 {
 			findings = append(findings, Finding{
 				// The ports are in the key, so that waiving one open port does not hide the next.
@@ -70,11 +70,11 @@ func narrowing(group topology.Group, rules []topology.Rule) string {
 	for _, rule := range rules {
 		switch ports := rule.Ports; {
 		case group.MadeBy() == topology.MadeByEKS && !group.IsPrimary() && (ports == topology.OnePort(topology.TCP, 22) || ports == topology.OnePort(topology.TCP, 3389)):
-			remoteAccess = remoteAccess.With(rule.ID)
+			remoteAccess = append(remoteAccess, rule.ID)
 		case strings.HasPrefix(rule.Description, "kubernetes.io/rule/nlb/"), strings.HasPrefix(rule.Description, "elbv2.k8s.aws/targetGroupBinding"):
-			controllers = controllers.With(rule.ID)
+			controllers = append(controllers, rule.ID)
 		default:
-			others = others.With(rule.ID)
+			others = append(others, rule.ID)
 		}
 	}
 	var f Finding
@@ -83,34 +83,10 @@ func narrowing(group topology.Group, rules []topology.Rule) string {
 	}
 	if len(controllers) > 0 {
 		f.advise("A load balancer controller wrote %s for a network load balancer's clients, and would undo an edit. "+
-			"Set loadBalancerSourceRanges on the Service, or ignore this finding if it is meant to be public.", controllers.Brief())
+			"Set loadBalancerSourceRanges on the Service, or ignore this finding if it is meant to be public.", controllers.With().Brief())
 	}
 	if len(others) > 0 {
-		f.advise("Narrow %s to a group or a private range.", others.Brief())
+		f.advise("Narrow %s to a group or a private range.", others.With().Brief())
 	}
 	return f.Advice
-}
-
-// isolatedAPI goes by the rules alone, since a runner or a bastion can be anywhere.
-func (a *auditor) isolatedAPI() []Finding {
-	ids := a.Cluster.GroupIDs().Without(a.Cluster.GroupIDs().Where(a.Deleted))
-	if !a.Cluster.PrivateAccess || a.Cluster.PublicAccess || len(ids) == 0 || !a.Saw(topology.PartGroups, topology.PartInterfaces, topology.PartNodes) {
-		return nil
-	}
-	own := a.clusterGroups()
-	admitsOthers := func(rule topology.Rule) bool {
-		return rule.Direction == topology.Ingress && rule.Ports.Overlaps(topology.HTTPS) && (!own.Has(rule.PeerID) || a.network.Strangers(rule.PeerID) != "")
-	}
-	for _, id := range ids {
-		if rules, known := a.Rules[id]; !known || slices.ContainsFunc(rules, admitsOthers) {
-			return nil
-		}
-	}
-	return []Finding{{
-		GroupIDs: ids, Affected: topology.IDs{a.Cluster.Name},
-		Message: "The Kubernetes API has no public endpoint, and its groups admit only the cluster's own nodes and pods on TCP 443. " +
-			"kubectl, Helm and Terraform time out from any runner or bastion outside the cluster.",
-		Advice: `Admit the runner's group or range with ekssg_access, in a flow such as { from = ["10.20.0.0/24"], to = ["control_plane"], port = 443 }. ` +
-			"The same flow in an audit, or the ekssg why command, tells whether it gets through. Ignore this finding if everything that calls the API runs in the cluster.",
-	}}
 }

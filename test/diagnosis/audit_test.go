@@ -35,8 +35,8 @@ func TestRecommendedSetUpsAuditWithoutAnError(t *testing.T) {
 		build    func(*kit.World)
 		warnings []string
 	}{
-		"the module":          {kit.Spec{}, module, []string{"isolated_api", "restricted_path/pod"}},
-		"the module on IPv6":  {kit.Spec{VPC: v6, Cluster: sandbox.ClusterSpec{IPv6: true, PublicAccess: true}}, module, []string{"restricted_path/pod"}},
+		"the module":          {kit.Spec{}, module, []string{"isolated_api"}},
+		"the module on IPv6":  {kit.Spec{VPC: v6, Cluster: sandbox.ClusterSpec{IPv6: true, PublicAccess: true}}, module, nil},
 		"EKS's own":           {kit.Spec{Bare: true, Cluster: sandbox.ClusterSpec{PublicAccess: true, NodePools: []string{"system"}}}, plain, nil},
 		"EKS's own on IPv6":   {kit.Spec{Bare: true, VPC: v6, Cluster: sandbox.ClusterSpec{IPv6: true, PublicOnly: true}}, plain, nil},
 		"public nodes":        {kit.Spec{Bare: true, VPC: sandbox.VPCSpec{Public: true}, Cluster: sandbox.ClusterSpec{PublicOnly: true}}, nodes, nil},
@@ -177,6 +177,9 @@ func TestAnAuditRepeatsItselfWhateverTheOrderAndPagingOfListings(t *testing.T) {
 		w.breakMany()
 		describe := func() string {
 			report := w.audit()
+			for i := range report.Findings {
+				report.Findings[i].Paths = nil
+			}
 			return fmt.Sprint(report.Findings, report.Paths.Diagram())
 		}
 		first := describe()
