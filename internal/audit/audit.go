@@ -97,7 +97,7 @@ func Run(ctx context.Context, survey topology.Survey, options Options) (Report, 
 	slices.SortStableFunc(a.findings, func(x, y Finding) int {
 		return cmp.Or(cmp.Compare(x.Severity, y.Severity), cmp.Compare(x.Code, y.Code))
 	})
-	return Report{Cluster: survey.Cluster.Name, ARN: survey.Cluster.ARN, Findings: a.findings, Paths: a.paths}, nil
+	return Report{Cluster: survey.Cluster.Name, ARN: survey.Cluster.ARN, Findings: a.findings, Paths: a.paths, NotChecked: a.notChecked()}, nil
 }
 
 func (a *auditor) indexGroups() {

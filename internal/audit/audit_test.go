@@ -11,7 +11,7 @@ import (
 func TestSummaryCountsEverythingAndFitsAScreen(t *testing.T) {
 	t.Parallel()
 	stale := Finding{Code: StaleNodes, Key: "stale_nodes/managed/web", Severity: Warning, Message: strings.Repeat("Stale. ", 30)}
-	report := Report{Cluster: "demo", Findings: slices.Concat(
+	report := Report{Cluster: "demo", NotChecked: []string{"this", "that"}, Findings: slices.Concat(
 		[]Finding{{Code: BlockedPath, Key: "blocked_path/x", Message: "Broken.", Advice: "Mend it."}},
 		slices.Repeat([]Finding{stale}, 22), []Finding{{Code: OpenEgress, Severity: Info}})}
 	got, rows := report.Summary(), 0
@@ -19,7 +19,7 @@ func TestSummaryCountsEverythingAndFitsAScreen(t *testing.T) {
 		rows += 1 + len(line)/screenWidth
 	}
 	if !strings.HasPrefix(got, "Cluster demo: 1 error, 22 warnings.\n- error blocked_path: Broken.\n  Fix: Mend it.\n  Key: blocked_path/x\n") ||
-		!strings.HasSuffix(got, "among the findings: 14 stale_nodes.") || strings.Contains(got, string(OpenEgress)) || rows > screenHeight {
+		!strings.HasSuffix(got, "among the findings: 14 stale_nodes.\nNot checked: this, that.") || strings.Contains(got, string(OpenEgress)) || rows > screenHeight {
 		t.Errorf("got %d rows:\n%s", rows, got)
 	}
 }

@@ -21,6 +21,7 @@ const (
 	ControlPlanePorts   Code = "control_plane_ports"
 	IsolatedAPI         Code = "isolated_api"
 	KarpenterSelector   Code = "karpenter_selector"
+	LatticeIngress      Code = "lattice_ingress"
 	MissingClusterTag   Code = "missing_cluster_tag"
 	MissingGroup        Code = "missing_group"
 	MissingRequiredTag  Code = "missing_required_tag"
@@ -40,7 +41,8 @@ const (
 
 // check looks for one kind of finding.
 type check struct {
-	code     Code
+	code Code
+	// severity is the worst that its findings have.
 	severity Severity
 	// doc is the check's line in the manual.
 	doc  string
@@ -52,7 +54,7 @@ var checks = []check{
 	{PartlyChecked, Warning, "A listing that the verdict can do without, such as routes or load balancers, could not be read. The message names the IAM actions.", (*auditor).partlyChecked},
 	{ClusterHealth, Error, "EKS itself reports a health issue about the cluster's groups, subnets or VPC.", (*auditor).clusterHealth},
 	{MissingGroup, Error, "The cluster, a launch template or a candidate set names a deleted group.", ifGroupsSeen((*auditor).missingGroups)},
-	{NoWorkloads, Warning, "No pool was found, so little was checked.", (*auditor).noWorkloads},
+	{NoWorkloads, Warning, "No pool was found and the cluster has no remote node network, so little was checked.", (*auditor).noWorkloads},
 	{StaleNodes, Warning, "Nodes have other groups than their template gives, or a trunk interface has other groups than its node.", (*auditor).staleNodes},
 	{AmbiguousClusterTag, Error, "More than one group of an interface has the cluster tag, so a load balancer controller cannot choose.", ifGroupsSeen((*auditor).ambiguousClusterTags)},
 	{MissingClusterTag, Error, "An interface has several groups and none has the cluster tag.", ifGroupsSeen((*auditor).missingClusterTags)},
@@ -60,13 +62,14 @@ var checks = []check{
 	{PrimaryNameTag, Warning, "The primary group's `Name` tag would keep EKS from deleting it.", ifGroupsSeen((*auditor).primaryNameTag)},
 	{ClusterTagValue, Warning, "The cluster tag's value is neither `owned` nor `shared`.", ifGroupsSeen((*auditor).clusterTagValues)},
 	{MissingRequiredTag, Error, "A group of the cluster lacks one of `required_tags`.", ifGroupsSeen((*auditor).missingRequiredTags)},
-	{UnattachedGroup, Warning, "A group with the cluster tag is on no interface, in no template, and not selected for Karpenter.", ifGroupsSeen((*auditor).unattachedGroups)},
+	{UnattachedGroup, Warning, "A group with the cluster tag is on no interface, in no template, and not selected for Karpenter. It is only info where all nodes are Auto Mode, Fargate or hybrid nodes.", ifGroupsSeen((*auditor).unattachedGroups)},
 	{SharedGroup, Warning, "A group also serves another cluster.", ifGroupsSeen((*auditor).sharedGroups)},
 	{BlockedPath, Error, "A security group, network ACL or route blocks a path that the cluster needs, or one of `flows`.", (*auditor).blockedPaths},
 	{NotVisible, Error, "Part of the audit could not be done, because of a failed call, a shared VPC, a deleted template or a path that cannot be judged.", (*auditor).notVisible},
 	{UnexpectedPath, Error, "Traffic gets through on a flow that has `expect = \"blocked\"`.", (*auditor).unexpectedPaths},
-	{RestrictedPath, Warning, "A path that only some clusters need is blocked: low ports between pods, probes, STS, Pod Identity or EFS.", (*auditor).restrictedPaths},
-	{IsolatedAPI, Warning, "The API is private and admits only the cluster's own nodes, so no runner or bastion can reach it.", (*auditor).isolatedAPI},
+	{RestrictedPath, Warning, "A path that only some clusters need is blocked, such as that between pods or to STS, Pod Identity or EFS. Ports below 1025 between pods, which terraform-aws-modules/eks leaves shut, are only info.", (*auditor).restrictedPaths},
+	{LatticeIngress, Warning, "The primary group admits VPC Lattice's prefix list, and a pool that does not carry the primary does not.", (*auditor).latticeIngress},
+	{IsolatedAPI, Warning, "The API is private and admits no caller from beyond the cluster, so no runner or bastion can reach it.", (*auditor).isolatedAPI},
 	{RuleQuota, Warning, "A group has used 80% of its rule quota in one direction.", (*auditor).ruleQuotas},
 	{OpenIngress, Warning, "A group of the control plane or of a pool admits the whole internet.", (*auditor).openIngress},
 	{ControlPlanePorts, Info, "The control plane reaches only some ports of the pods. The message lists them, for when a webhook times out.", (*auditor).controlPlanePorts},

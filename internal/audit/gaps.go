@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,7 +62,7 @@ func (a *auditor) partlyChecked() []Finding {
 	for _, gap := range a.Gaps {
 		if gap.Part.Optional() {
 			add(&parts, string(gap.Part))
-			add(&left, unjudged[gap.Part])
+			add(&left, cmp.Or(unjudged[gap.Part], "the "+string(gap.Part)))
 			add(&causes, gap.Cause)
 			add(&remedies, gap.Remedy)
 		}

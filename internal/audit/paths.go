@@ -214,7 +214,7 @@ func (a *auditor) controlPlanePorts() []Finding {
 	}
 	return []Finding{{
 		GroupIDs: a.Cluster.GroupIDs(), Affected: topology.IDs{a.Cluster.Name},
-		Message: fmt.Sprintf("The only TCP ports on which the control plane reaches the pods of every pool are %s. A webhook or an extension API on another port can time out.", few(ranges, 30, ", ")),
+		Message: fmt.Sprintf("The control plane reaches only some ports of the pods. In every pool it reaches TCP %s. A webhook or an extension API on another port can time out.", few(ranges, 30, ", ")),
 		Advice: "When one times out, the error shows its Service's port, usually 443, but it is the pod's port (the Service's targetPort) that counts. " +
 			"Audit again with that port among the webhook ports, and the audit gives the rule.",
 	}}

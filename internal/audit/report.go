@@ -79,6 +79,8 @@ type Report struct {
 	Findings []Finding
 	// Paths are all the paths that were judged.
 	Paths traffic.Report
+	// NotChecked is what the verdict says nothing of.
+	NotChecked []string
 }
 
 // OK reports whether there is no error finding.
@@ -104,7 +106,8 @@ const screenWidth, screenHeight = 120, 40
 func (r Report) Summary() string {
 	lines := []string{fmt.Sprintf("Cluster %s: %s, %s.", r.Cluster, topology.Count(r.Count(Error), "error"), topology.Count(r.Count(Warning), "warning"))}
 	const headAndFoot = 4
-	room := screenHeight - headAndFoot
+	last := NotCheckedLine(r.NotChecked)
+	room := screenHeight - headAndFoot - len(last)/screenWidth - 1
 	left := map[string]int{}
 	for i, finding := range r.Findings {
 		if finding.Severity == Info {
@@ -130,5 +133,5 @@ func (r Report) Summary() string {
 	if len(counts) > 0 {
 		lines = append(lines, "- Not shown here, but among the findings: "+strings.Join(counts, ", ")+".")
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, last), "\n")
 }

@@ -10,19 +10,15 @@ import (
 
 func (a *auditor) primaryNameTag() []Finding {
 	primary, found := a.Groups[a.Cluster.PrimaryID]
-	if !found || strings.HasPrefix(primary.Tags[topology.NameKey], topology.PrimaryNamePrefix) {
+	if !found || primary.Tags.EKSMayDelete() {
 		return nil
 	}
 	ids, tags := topology.IDs{primary.ID}, topology.Tags{topology.NameKey: primary.Name}
 	name := tagging.Value{Text: primary.Tags[topology.NameKey], Present: primary.Tags.Has(topology.NameKey)}
-	risk := fmt.Sprintf("EKS may delete a group whose Name starts with %s or that has the tag %s. This one has neither, so it would outlive the cluster and block deleting the VPC.",
-		topology.PrimaryNamePrefix, topology.AutoModeClusterKey)
-	if primary.Tags.Has(topology.AutoModeClusterKey) {
-		risk = fmt.Sprintf("EKS may delete the group by its tag %s, but without that tag it needs a Name that starts with %s, or the group would block deleting the VPC.",
-			topology.AutoModeClusterKey, topology.PrimaryNamePrefix)
-	}
 	return []Finding{{
-		GroupIDs: ids, Affected: ids, Message: fmt.Sprintf("The Name tag of the primary group %s is %s. %s", primary.ID, name, risk),
+		GroupIDs: ids, Affected: ids,
+		Message: fmt.Sprintf("The Name tag of the primary group %s is %s. EKS may delete a group whose Name starts with %s or that has the tag %s. "+
+			"This one has neither, so it would outlive the cluster and block deleting the VPC.", primary.ID, name, topology.PrimaryNamePrefix, topology.AutoModeClusterKey),
 		Advice: "Stop whatever writes Name on this group, and set it back to the group's name.",
 		mend: func(f *Finding) {
 			if r, ok := a.planRetag(ids, tagging.Policy{Set: tags}); ok {

@@ -17,11 +17,11 @@ import (
 
 // auditFlags are the data source's arguments, as far as a command line can give them.
 type auditFlags struct {
-	all, legacyController bool
-	ignore, requiredTags  []string
-	severities, selector  map[string]string
-	webhookPorts          []int32
-	ruleQuota             int
+	all, info, legacyController bool
+	ignore, requiredTags        []string
+	severities, selector        map[string]string
+	webhookPorts                []int32
+	ruleQuota                   int
 }
 
 func (r *run) auditCommand() *cobra.Command {
@@ -43,7 +43,7 @@ func (r *run) auditCommand() *cobra.Command {
 			case f.all && len(args) > 0, !f.all && len(args) == 0 && r.file == "":
 				return usagef("name some clusters, or pass --all")
 			}
-			var result audits
+			result := audits{withInfo: f.info}
 			if result.Clusters, err = r.audit(cmd.Context(), args, options); err != nil {
 				return err
 			}
@@ -55,6 +55,7 @@ func (r *run) auditCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.all, "all", false, "audit every cluster in the regions")
+	flags.BoolVar(&f.info, "info", false, "print the info findings in full, with their fixes")
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "`code` or key of findings to leave out")
 	flags.StringToStringVar(&f.severities, "severity", nil, "`CODE=SEVERITY`, where SEVERITY is error, warning or info")
 	flags.StringArrayVar(&f.requiredTags, "required-tag", nil, "`key` that every group of a cluster must have")

@@ -16,14 +16,18 @@ import (
 
 type audits struct {
 	Clusters []clusterAudit `json:"clusters"`
+
+	// withInfo prints the info findings in full.
+	withInfo bool
 }
 
 type clusterAudit struct {
 	// Cluster is empty for a region whose clusters could not be listed.
-	Cluster  string    `json:"cluster"`
-	Region   string    `json:"region"`
-	OK       bool      `json:"ok"`
-	Findings []finding `json:"findings"`
+	Cluster    string    `json:"cluster"`
+	Region     string    `json:"region"`
+	OK         bool      `json:"ok"`
+	Findings   []finding `json:"findings"`
+	NotChecked []string  `json:"not_checked"`
 	// Error says why the cluster could not be audited.
 	Error string `json:"error,omitempty"`
 
@@ -43,13 +47,17 @@ type finding struct {
 	SampleIDs     []string `json:"sample_ids"`
 }
 
+func newFinding(f audit.Finding) finding {
+	return finding{
+		Code: string(f.Code), Key: f.Key, Severity: f.Severity.String(), Message: f.Message, Remedy: f.Remedy(), RemedyHCL: orNull(f.HCL),
+		GroupIDs: list(f.GroupIDs), AffectedCount: len(f.Affected), SampleIDs: list(f.Affected.First(audit.SampleSize)),
+	}
+}
+
 func newClusterAudit(cluster topology.Cluster, report audit.Report) clusterAudit {
-	return clusterAudit{Cluster: cluster.Name, Region: cluster.Region, OK: report.OK(), report: report, Findings: lists.Map(report.Findings, func(f audit.Finding) finding {
-		return finding{
-			Code: string(f.Code), Key: f.Key, Severity: f.Severity.String(), Message: f.Message, Remedy: f.Remedy(), RemedyHCL: orNull(f.HCL),
-			GroupIDs: list(f.GroupIDs), AffectedCount: len(f.Affected), SampleIDs: list(f.Affected.First(audit.SampleSize)),
-		}
-	})}
+	return clusterAudit{
+		Cluster: cluster.Name, Region: cluster.Region, OK: report.OK(), Findings: lists.Map(report.Findings, newFinding), NotChecked: report.NotChecked, report: report,
+	}
 }
 
 func (r *run) failedAudit(ctx context.Context, target engine.Target, err error) clusterAudit {
@@ -58,7 +66,7 @@ func (r *run) failedAudit(ctx context.Context, target engine.Target, err error) 
 		// If the settings cannot be read, that is the error being reported.
 		region, _ = r.engine.Session.Region(ctx)
 	}
-	return clusterAudit{Cluster: target.Cluster.Name, Region: region, Findings: []finding{}, Error: explain(err)}
+	return clusterAudit{Cluster: target.Cluster.Name, Region: region, Findings: []finding{}, NotChecked: []string{"anything in " + cmp.Or(target.Cluster.Name, region)}, Error: explain(err)}
 }
 
 func (c clusterAudit) exit() int {
@@ -84,9 +92,15 @@ func (a audits) draw(p page.Page) {
 	if len(a.Clusters) != 1 {
 		a.drawOverview(p)
 	}
+	var notChecked []string
 	for _, cluster := range a.Clusters {
-		cluster.draw(p, len(a.Clusters) == 1)
+		cluster.draw(p, len(a.Clusters) == 1, a.withInfo)
+		notChecked = append(notChecked, cluster.NotChecked...)
 	}
+	if len(notChecked) == 0 {
+		notChecked = []string{"other accounts and regions"}
+	}
+	p.Footer(audit.NotCheckedLine(notChecked))
 }
 
 func (a audits) drawOverview(p page.Page) {
@@ -111,8 +125,9 @@ func (a audits) drawOverview(p page.Page) {
 
 var severityTones = map[audit.Severity]page.Tone{audit.Error: page.Bad, audit.Warning: page.Doubtful, audit.Info: page.Plain}
 
-// draw leaves out the info findings of a cluster that is one of several, since every cluster has the same few.
-func (c clusterAudit) draw(p page.Page, alone bool) {
+// draw only lists the info findings unless asked for them. It leaves them out for a cluster that is one of several,
+// since every cluster has the same few.
+func (c clusterAudit) draw(p page.Page, alone, withInfo bool) {
 	tone, verdict := c.verdict()
 	title := strings.TrimSuffix(c.name()+" in "+c.Region, " in ")
 	if c.Error != "" {
@@ -122,18 +137,41 @@ func (c clusterAudit) draw(p page.Page, alone bool) {
 	}
 	p.Heading(1, tone, verdict+":", fmt.Sprintf("%s has %s and %s.", title,
 		topology.Count(c.report.Count(audit.Error), "error"), topology.Count(c.report.Count(audit.Warning), "warning")))
+	var infos []audit.Finding
 	for _, f := range c.report.Findings {
-		if f.Severity == audit.Info && !alone {
-			continue
+		if f.Severity == audit.Info && !withInfo {
+			infos = append(infos, f)
+		} else {
+			drawFinding(p, f)
 		}
-		p.Heading(2, severityTones[f.Severity], f.Severity.String()+":", f.Key)
-		p.Paragraph("", f.Message)
-		p.Paragraph("Fix", f.Advice)
-		if f.HCL != "" {
-			p.Code("terraform", f.HCL)
-		}
+	}
+	if alone && len(infos) > 0 {
+		listInfos(p, infos)
 	}
 	if len(c.report.Paths.Paths) > 0 {
 		p.Diagram(c.report.Paths.Diagram)
 	}
+}
+
+func drawFinding(p page.Page, f audit.Finding) {
+	p.Heading(2, severityTones[f.Severity], f.Severity.String()+":", f.Key)
+	p.Paragraph("", f.Message)
+	p.Paragraph("Fix", f.Advice)
+	if f.HCL != "" {
+		p.Code("terraform", f.HCL)
+	}
+}
+
+// listInfos gives the first few a line each, so that a healthy cluster's answer stays short.
+func listInfos(p page.Page, infos []audit.Finding) {
+	const shown, width = 7, page.Width - len("  - ")
+	p.Heading(2, page.Plain, "info:", fmt.Sprintf("%s, which --info prints in full.", topology.Count(len(infos), "finding")))
+	p.List(lists.Map(infos[:min(shown, len(infos))], func(f audit.Finding) string {
+		sentence, _, _ := strings.Cut(f.Message, ". ")
+		line := []rune(f.Key + ": " + strings.TrimSuffix(sentence, ".") + ".")
+		if len(line) > width {
+			return string(line[:width-len("...")]) + "..."
+		}
+		return string(line)
+	}))
 }

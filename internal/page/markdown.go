@@ -89,3 +89,7 @@ func (m *markdown) Code(language, code string) {
 func (m *markdown) Diagram(mermaid func() string) {
 	m.Code("mermaid", mermaid())
 }
+
+func (m *markdown) Footer(text string) {
+	m.Paragraph("", text)
+}

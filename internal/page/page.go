@@ -32,6 +32,8 @@ type Page interface {
 	Code(language, code string)
 	// Diagram adds a Mermaid diagram where one can be shown.
 	Diagram(mermaid func() string)
+	// Footer adds a last sentence, which is never wrapped, so that it is one line.
+	Footer(text string)
 	String() string
 }
 

@@ -9,10 +9,10 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 )
 
-const (
-	width  = 100
-	indent = "  "
-)
+// Width is the column at which a terminal's page wraps.
+const Width = 100
+
+const indent = "  "
 
 type text struct {
 	strings.Builder
@@ -48,7 +48,7 @@ func (t *text) Heading(level int, tone Tone, lead, title string) {
 // wrap writes words after lead, with the further lines hanging under them.
 func (t *text) wrap(lead, painted, words string) {
 	hang := t.margin + strings.Repeat(" ", len(lead))
-	wrapped := wordwrap.WrapString(Line(words), uint(width-len(hang)))
+	wrapped := wordwrap.WrapString(Line(words), uint(Width-len(hang)))
 	fmt.Fprintln(t, t.margin+painted+strings.ReplaceAll(wrapped, "\n", "\n"+hang))
 }
 
@@ -86,3 +86,7 @@ func (t *text) Code(_, code string) {
 }
 
 func (t *text) Diagram(func() string) {}
+
+func (t *text) Footer(words string) {
+	fmt.Fprintf(t, "\n%s\n", Line(words))
+}

@@ -48,12 +48,12 @@ func TestWaivingTheLowPortsBetweenPodsDoesNotHideTheHighOnes(t *testing.T) {
 	virtual(t, kit.Spec{}, func(w *world) {
 		w.RemoveRule(w.nodeToNode)
 		w.AddRule(w.Cluster.Node, kit.HTTPS(w.Cluster.Node))
-		f := w.only(audit.RestrictedPath)
+		f := withCode(w.wantProblems(), audit.RestrictedPath)[0]
 		w.wantAbsent(f.Message, "ports below 1025 are shut")
 		w.options.Ignore = topology.NewIDs(f.Key)
 		w.wantProblems()
 		w.revoke(w.Cluster.Node, func(r sandbox.Rule) bool { return r.From == 1025 })
-		kit.WantPhrases(w.T, w.only(audit.RestrictedPath).Message, "TCP 80, TCP 1025-65535")
+		kit.WantPhrases(w.T, w.only(audit.RestrictedPath).Message, "TCP 80, TCP 1025-65535", "the kubelets' TCP 10250")
 	})
 }
 

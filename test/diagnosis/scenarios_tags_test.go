@@ -130,7 +130,7 @@ func ownerScenarios() []scenario {
 			return []string{w.Cluster.Primary, "1 required tag: Owner", "It has owner", "create_primary_security_group_tags"}
 		}, ""},
 		{audit.MissingRequiredTag, "a controller's group", func(w *world, broken bool) []string {
-			tags, group := w.requireOwner(), w.manual("k8s-shop-front-0123456789", sandbox.Tags{"elbv2.k8s.aws/cluster": "shop"})
+			tags, group := w.requireOwner(), w.manual("k8s-shop-front-0123456789", sandbox.Tags{"elbv2.k8s.aws/cluster": "shop", "ingress.k8s.aws/stack": "shop/front"})
 			w.SetTags(either(broken, w.Cluster.Node, group), tags)
 			return []string{group, "--default-tags"}
 		}, ""},

@@ -1,0 +1,44 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+// latticeIngress finds the pools that miss a rule which the guide of VPC Lattice's controller puts on the primary.
+func (a *auditor) latticeIngress() []Finding {
+	admitsLattice := func(rule topology.Rule) bool {
+		list := a.PrefixLists[rule.PrefixListID]
+		return rule.Direction == topology.Ingress && list.MaxEntries == 0 && strings.HasSuffix(list.Name, ".vpc-lattice")
+	}
+	rules := lists.Where(a.Rules[a.Cluster.PrimaryID], func(rule topology.Rule) bool {
+		return admitsLattice(rule) && (a.Cluster.IPv6 || !a.PrefixLists[rule.PrefixListID].IPv6)
+	})
+	if len(rules) == 0 || a.lacksRequiredPart() {
+		return nil
+	}
+	// Any port will do, since those of the targets cannot be seen.
+	admitting := a.inUse.Where(func(id string) bool { return slices.ContainsFunc(a.Rules[id], admitsLattice) })
+	o := &obstacle{}
+	for _, rule := range rules {
+		paths := a.network.Paths(traffic.Flow{Name: "lattice", From: places(rule.PrefixListID), To: places(string(traffic.AllPoolsPlace)), Ports: rule.Ports})
+		for i := range paths {
+			if path := &paths[i]; len(path.Missing) > 0 && !slices.ContainsFunc(path.To.GroupIDs, admitting.Has) {
+				o.paths, o.rules = append(o.paths, path), append(o.rules, path.Missing...)
+			}
+		}
+	}
+	if o.rules = distinct(o.rules); len(o.rules) == 0 {
+		return nil
+	}
+	from, to := o.ends()
+	groups := topology.NewIDs(lists.Map(o.rules, func(rule traffic.MissingRule) string { return rule.GroupID })...)
+	return []Finding{a.finding(o, a.named(groups...), fmt.Sprintf(
+		"The primary group admits VPC Lattice (%s), but %s does not carry that group. Lattice cannot reach targets there until %s admits the list too.",
+		traffic.Names(from), traffic.Names(to).Brief(), groups.Brief()))}
+}
