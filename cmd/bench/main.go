@@ -30,6 +30,7 @@ var works = []work{
 	{"audit", 3, auditWork.measure},
 	{"small", 9, smallWork.measure},
 	{"all", 3, accountWork.measure},
+	{"growth", 1, measureGrowth},
 	{"tenth", 1, scaleWork(10_000).measure},
 	{"large", 1, scaleWork(100_000).measure},
 }
