@@ -8,7 +8,7 @@ die() {
   exit 1
 }
 
-tools="terraform, opentofu, terraform-provider-{aws,cloudinit,null,time,tls}, moto, golangci-lint, goreleaser, actionlint"
+tools="terraform, opentofu, terraform-provider-{aws,cloudinit,null,time,tls}, moto, kubernetes-server, etcd, golangci-lint, goreleaser, actionlint"
 [ $# -eq 1 ] || die "usage: tool.sh NAME[@VERSION], where NAME is one of $tools"
 
 name=${1%%@*}
@@ -22,6 +22,8 @@ case $name in
   terraform-provider-time) version=0.14.0 ;;
   terraform-provider-tls) version=4.3.0 ;;
   moto) version=5.1.22 program=moto_server ;;
+  kubernetes-server) version=1.34.3 program=kube-apiserver ;;
+  etcd) version=3.4.16 ;;
   golangci-lint) version=2.12.2 ;;
   goreleaser) version=2.11.2 ;;
   actionlint) version=1.7.12 ;;
@@ -96,6 +98,9 @@ from_makers() {
     goreleaser)
       from_release "https://github.com/goreleaser/goreleaser/releases/download/v$version" \
         "goreleaser_${title_os}_${arch/amd64/x86_64}.tar.gz" checksums.txt
+      ;;
+    kubernetes-server | etcd)
+      need micromamba
       ;;
     actionlint)
       need go

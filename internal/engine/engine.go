@@ -7,6 +7,8 @@ import (
 	"context"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/kubernetes"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
 // Observer hears what the engine does. Its methods may be called concurrently.
@@ -23,8 +25,13 @@ type Observer interface {
 type Engine struct {
 	Session  *awsapi.Session
 	Observer Observer
-	peers    peers
+	// Kubernetes is where each of its operations starts out reading Kubernetes. It is nil unless the user asks.
+	Kubernetes KubernetesSource
+	peers      peers
 }
+
+// KubernetesSource reads a cluster's Kubernetes objects. What it cannot read is a gap, and never an error.
+type KubernetesSource func(context.Context, *awsapi.Client, topology.Cluster) kubernetes.Reading
 
 // New makes no call and reads no file.
 func New(settings awsapi.Settings, observer Observer) *Engine {
@@ -34,5 +41,5 @@ func New(settings awsapi.Settings, observer Observer) *Engine {
 
 // Op starts an operation.
 func (e *Engine) Op() *Op {
-	return &Op{Engine: e}
+	return &Op{Engine: e, Kubernetes: e.Kubernetes}
 }

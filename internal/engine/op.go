@@ -24,6 +24,8 @@ const (
 // Op is one operation of a resource, a data source or a command.
 type Op struct {
 	*Engine
+	// Kubernetes, if set, adds a cluster's Kubernetes objects to its survey.
+	Kubernetes KubernetesSource
 	// Warnings are for the user, whether or not the operation succeeds.
 	Warnings []*topology.Problem
 }

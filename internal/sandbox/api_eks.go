@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"cmp"
+	"encoding/base64"
 	"net/http"
 	"slices"
 	"strconv"
@@ -135,9 +137,9 @@ func (c *cluster) describeHosting(reply *clusterJSON, sparse bool) {
 	}
 	if !sparse {
 		reply.Version, reply.PlatformVersion = "1.34", "eks.1"
-		reply.Endpoint = "https://" + c.name + ".eks.invalid"
+		reply.Endpoint = cmp.Or(c.Endpoint, "https://"+c.name+".eks.invalid")
 		reply.RoleARN = "arn:" + c.owner.partition() + ":iam::" + c.owner.account + ":role/eks-cluster"
-		reply.CertificateAuthority = map[string]string{"data": "c2FuZGJveA=="}
+		reply.CertificateAuthority = map[string]string{"data": base64.StdEncoding.EncodeToString(either(c.Authority == nil, []byte("sandbox"), c.Authority))}
 		reply.Access = map[string]string{"authenticationMode": "API"}
 	}
 }

@@ -32,6 +32,10 @@ type ClusterSpec struct {
 	IPv6 bool
 	// NodePools turns Auto Mode on with these built-in pools: "general-purpose", "system".
 	NodePools []string
+	// Endpoint and Authority are the URL of the Kubernetes API server and its certificate authority in PEM. The sandbox
+	// serves no such API, so by default they lead nowhere.
+	Endpoint  string
+	Authority []byte
 }
 
 // HealthIssue is a problem that EKS reports about a cluster.

@@ -1,0 +1,72 @@
+package kubernetes
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Reading is what came of asking Kubernetes.
+type Reading struct {
+	// Facts is nil when nothing could be read.
+	Facts *topology.Kubernetes
+	// causes and remedies are sentences about what is still unknown.
+	causes, remedies []string
+	// apiAddresses are those at which the cluster's pods reach its API server.
+	apiAddresses []netip.Addr
+}
+
+// Failed is the reading of a source that gave nothing.
+func Failed(cause, remedy string) Reading {
+	var r Reading
+	r.Lacks(cause, remedy)
+	return r
+}
+
+// Lacks records something that is unknown. The cause and the remedy are sentences.
+func (r *Reading) Lacks(cause, remedy string) {
+	r.causes, r.remedies = lists.AppendNew(r.causes, cause), lists.AppendNew(r.remedies, remedy)
+}
+
+// Gaps returns one gap for all that is unknown, or none.
+func (r Reading) Gaps() []topology.Gap {
+	if len(r.causes) == 0 {
+		return nil
+	}
+	return []topology.Gap{{Part: topology.PartKubernetes, Cause: strings.Join(r.causes, " "), Remedy: strings.Join(r.remedies, " ")}}
+}
+
+// For returns the reading, unless it is plainly of another cluster, whose pods would all seem to be in an overlay.
+// An EKS cluster's Service default/kubernetes leads to the control plane's interfaces, which are in its VPC.
+func (r Reading) For(cluster topology.Cluster, subnets map[string]topology.Subnet) Reading {
+	if len(r.apiAddresses) == 0 || len(subnets) == 0 {
+		return r
+	}
+	for _, subnet := range subnets {
+		if slices.ContainsFunc(subnet.CIDRs, func(cidr netip.Prefix) bool { return slices.ContainsFunc(r.apiAddresses, cidr.Contains) }) {
+			return r
+		}
+	}
+	return Failed(fmt.Sprintf("The Kubernetes objects are of another cluster than %s: their API server is at %s, outside %s.", cluster.Name, r.apiAddresses[0], cluster.VPCID),
+		"Check which context kubectl uses.")
+}
+
+// Reading reduces the objects to facts.
+func (o *Objects) Reading() Reading {
+	r := Reading{Facts: &topology.Kubernetes{Listed: topology.IDs{}}}
+	for _, kind := range []Kind{EC2NodeClasses, NodeClasses, ENIConfigs, PodPolicies} {
+		if o.listed[kind] {
+			r.Facts.Listed = r.Facts.Listed.With(kind.Name)
+		}
+	}
+	o.readHooks(&r)
+	o.readNodeClasses(&r)
+	o.readCNI(&r)
+	o.readCilium(&r)
+	o.readCalico(&r)
+	return r
+}
