@@ -75,6 +75,7 @@ type Client struct {
 	deleteTargetGroup          call[elbv2.DeleteTargetGroupInput, elbv2.DeleteTargetGroupOutput]
 	describeClassics           call[elb.DescribeLoadBalancersInput, elb.DescribeLoadBalancersOutput]
 	describeClassicTags        call[elb.DescribeTagsInput, elb.DescribeTagsOutput]
+	describeClassicHealth      call[elb.DescribeInstanceHealthInput, elb.DescribeInstanceHealthOutput]
 	deleteClassic              call[elb.DeleteLoadBalancerInput, elb.DeleteLoadBalancerOutput]
 }
 
@@ -173,6 +174,7 @@ func newClient(cfg aws.Config, s Settings) *Client {
 		deleteTargetGroup:          bind(r, "elasticloadbalancing:DeleteTargetGroup", l.DeleteTargetGroup),
 		describeClassics:           bind(r, "elasticloadbalancing:DescribeLoadBalancers", classic.DescribeLoadBalancers),
 		describeClassicTags:        bind(r, "elasticloadbalancing:DescribeTags", classic.DescribeTags),
+		describeClassicHealth:      bind(r, "elasticloadbalancing:DescribeInstanceHealth", classic.DescribeInstanceHealth),
 		deleteClassic:              bind(r, "elasticloadbalancing:DeleteLoadBalancer", classic.DeleteLoadBalancer),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbv2types "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
@@ -97,6 +98,8 @@ func (c *Client) ELBObjects(ctx context.Context, vpcID, cluster string) ([]topol
 			return c.withProtection(ctx, o)
 		case ours && len(o.UsedBy) > 0:
 			return c.withHealth(ctx, o)
+		case ours && o.HealthUnread:
+			return c.withInstanceHealth(ctx, o)
 		}
 		return []topology.ELBObject{o}, nil
 	})
@@ -143,8 +146,25 @@ func (c *Client) withHealth(ctx context.Context, o topology.ELBObject) ([]topolo
 		return nil, unlessMissing(err, elbGoneCodes...)
 	}
 	o.Serving = slices.ContainsFunc(out.TargetHealthDescriptions, func(target elbv2types.TargetHealthDescription) bool {
-		return target.TargetHealth != nil && target.TargetHealth.State == elbv2types.TargetHealthStateEnumHealthy
+		return target.TargetHealth != nil && slices.Contains(servingStates, target.TargetHealth.State)
 	})
+	return []topology.ELBObject{o}, nil
+}
+
+// servingStates include a target that is being registered, and one whose health checks are switched off.
+var servingStates = []elbv2types.TargetHealthStateEnum{
+	elbv2types.TargetHealthStateEnumHealthy, elbv2types.TargetHealthStateEnumInitial, elbv2types.TargetHealthStateEnumUnavailable,
+}
+
+// withInstanceHealth leaves a classic load balancer serving when AWS will not say how its instances are.
+func (c *Client) withInstanceHealth(ctx context.Context, o topology.ELBObject) ([]topology.ELBObject, error) {
+	switch out, err := c.describeClassicHealth(ctx, &elb.DescribeInstanceHealthInput{LoadBalancerName: &o.Name}); {
+	case err == nil:
+		o.HealthUnread = false
+		o.Serving = slices.ContainsFunc(out.InstanceStates, func(s elbtypes.InstanceState) bool { return aws.ToString(s.State) != "OutOfService" })
+	case HasCode(err, elbGoneCodes...) || !HasClass(err, Denied, Refused):
+		return nil, unlessMissing(err, elbGoneCodes...)
+	}
 	return []topology.ELBObject{o}, nil
 }
 
@@ -185,6 +205,7 @@ func (c *Client) listClassics(ctx context.Context, marker *string) (objects []to
 		name := aws.ToString(b.LoadBalancerName)
 		objects = append(objects, topology.ELBObject{
 			Kind: topology.KindClassic, ID: name, Name: name, VPCID: aws.ToString(b.VPCId), GroupIDs: topology.NewIDs(b.SecurityGroups...),
+			Serving: len(b.Instances) > 0, HealthUnread: len(b.Instances) > 0,
 		})
 	}
 	return objects, out.NextMarker, nil

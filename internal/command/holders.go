@@ -17,25 +17,37 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
-// otherID matches the IDs that a hanging destroy prints. They would pass for the name of a cluster that is gone.
-var otherID = regexp.MustCompile(`(?i)^\s*(vpc|subnet|eni|igw|vpce)-[0-9a-f]{8,17}\s*$`)
+var (
+	networkID = regexp.MustCompile(`^(vpc|subnet)-[0-9a-f]{8,17}$`)
+	// otherID matches the other IDs that a hanging destroy prints. They would pass for the name of a cluster that is gone.
+	otherID = regexp.MustCompile(`^(eni|igw|vpce|nat|rtb|acl|sgr|i)-[0-9a-f]{8,17}$`)
+)
 
 func (r *run) holdersCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "holders CLUSTER|GROUP",
-		Short:   "Say why a group will not delete, or what a deleted cluster left",
-		Long:    "Lists the interfaces, rules and endpoints that hold a security group, or each group of a cluster. The cluster may be gone.",
-		Example: "  ekssg holders sg-0123456789abcdef0\n  ekssg holders shop",
+		Use:   "holders CLUSTER|GROUP|SUBNET|VPC",
+		Short: "Say why a group, subnet or VPC will not delete, or what a deleted cluster left",
+		Long: "Lists the interfaces, rules and endpoints that hold a security group, or each group of a cluster. The cluster may be gone.\n" +
+			"Given the ID of a subnet or a VPC, it lists what holds that.",
+		Example: "  ekssg holders sg-0123456789abcdef0\n  ekssg holders subnet-0123456789abcdef0\n  ekssg holders shop",
 		Args:    r.withCluster(0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cluster, _ := splitCluster(args, 0)
+			ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout)
+			defer cancel()
 			var question holders.Question
+			switch id := strings.ToLower(strings.TrimSpace(cluster)); {
+			case len(r.regions) > 1:
+				return errOneRegion
+			case networkID.MatchString(id):
+				return r.networkHolders(ctx, id)
+			case otherID.MatchString(id):
+				return usagef("%s is no cluster, security group, subnet or VPC. Name one of those, such as the VPC that it is in", strings.TrimSpace(cluster))
+			}
 			if place, err := traffic.ParsePlace(cluster); err == nil && place.Kind == traffic.GroupPlace {
 				cluster, question.GroupIDs = "", topology.IDs{place.Name}
-			} else if otherID.MatchString(cluster) {
-				return usagef("%s is no cluster or security group. Name the cluster that was in the VPC, or a group by its ID", cluster)
 			}
-			found, err := r.holders(cmd.Context(), cluster, question)
+			found, err := r.holders(ctx, cluster, question)
 			if err != nil {
 				return err
 			}
@@ -66,11 +78,7 @@ func (r *run) holders(ctx context.Context, cluster string, question holders.Ques
 		if target, err = r.target(cluster); err != nil {
 			return holders.Answer{}, err
 		}
-	} else if len(r.regions) > 1 {
-		return holders.Answer{}, errOneRegion
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
 	op := r.engine.Op()
 	defer r.warn(op)
 	return inspect.Dependencies(ctx, op, target, question)
@@ -99,7 +107,9 @@ type leftover struct {
 }
 
 type holder struct {
-	GroupID   string   `json:"security_group_id"`
+	HeldID string `json:"held_id"`
+	// GroupID is null when a subnet or a VPC is held.
+	GroupID   *string  `json:"security_group_id"`
 	Kind      string   `json:"kind"`
 	Owner     string   `json:"owner"`
 	Leaked    bool     `json:"leaked"`
@@ -116,20 +126,31 @@ func newHoldersAnswer(found holders.Answer) holdersAnswer {
 		Groups: lists.Map(found.Groups, func(g holders.Group) heldGroup {
 			return heldGroup{leftover{g.ID, g.Name, string(g.MadeBy()), g.Removable, g.Reason, orNull(g.Command)}, g.Label()}
 		}),
-		Holders: lists.Map(found.Holders, func(h holders.Holder) holder {
-			return holder{h.GroupID, h.Kind, h.Owner, h.Leaked, h.Removable, h.Count, list(h.IDs), h.Remedy, h.Command}
-		}),
+		Holders: lists.Map(found.Holders, newHolder),
 		Balancers: lists.Map(found.ELB, func(o holders.ELBObject) leftover {
 			return leftover{o.ID, o.Name, string(o.Maker), o.Removable, o.Reason, orNull(o.Command)}
 		}),
 	}
 }
 
-func (a holdersAnswer) draw(p page.Page) {
-	byGroup := map[string][]holder{}
-	for _, h := range a.Holders {
-		byGroup[h.GroupID] = append(byGroup[h.GroupID], h)
+func newHolder(h holders.Holder) holder {
+	out := holder{h.HeldID, nil, h.Kind, h.Owner, h.Leaked, h.Removable, h.Count, list(h.IDs), h.Remedy, h.Command}
+	if !networkID.MatchString(h.HeldID) {
+		out.GroupID = &h.HeldID
 	}
+	return out
+}
+
+func (a holdersAnswer) byHeld() map[string][]holder {
+	byID := map[string][]holder{}
+	for _, h := range a.Holders {
+		byID[h.HeldID] = append(byID[h.HeldID], h)
+	}
+	return byID
+}
+
+func (a holdersAnswer) draw(p page.Page) {
+	byGroup := a.byHeld()
 	held := 0
 	for _, g := range a.Groups {
 		held += min(1, len(byGroup[g.ID]))
@@ -142,7 +163,7 @@ func (a holdersAnswer) draw(p page.Page) {
 			p.Heading(2, page.Doubtful, "held:", g.label)
 		}
 		drawHolders(p, byGroup[g.ID])
-		g.draw(p, "If Terraform does not own it, delete it once nothing holds it:")
+		g.draw(p, "Once nothing holds it, delete it:")
 		delete(byGroup, g.ID)
 	}
 	for _, id := range topology.Keys(byGroup) {
@@ -151,7 +172,7 @@ func (a holdersAnswer) draw(p page.Page) {
 	}
 	for _, balancer := range a.Balancers {
 		p.Heading(2, page.Doubtful, "left:", balancer.ID)
-		balancer.draw(p, "Delete it only if it serves nothing:")
+		balancer.draw(p, "To delete it:")
 	}
 }
 
@@ -159,7 +180,11 @@ func (a holdersAnswer) draw(p page.Page) {
 func drawHolders(p page.Page, all []holder) {
 	for _, h := range all {
 		leaked := map[bool]string{true: ", left by a cluster"}[h.Leaked]
-		p.List([]string{fmt.Sprintf("%s (%s%s): %s. %s", holders.CountOf(h.Count, h.Kind), h.Owner, leaked, topology.IDs(h.IDs), strings.TrimSuffix(h.Remedy, h.command))})
+		ids := topology.IDs(h.IDs).String()
+		if more := h.Count - len(h.IDs); more > 0 {
+			ids += fmt.Sprintf(" and %d more", more)
+		}
+		p.List([]string{fmt.Sprintf("%s (%s%s): %s. %s", holders.CountOf(h.Count, h.Kind), h.Owner, leaked, ids, strings.TrimSuffix(h.Remedy, h.command))})
 		if h.command != "" {
 			p.Code("shell", h.command)
 		}

@@ -1,5 +1,5 @@
-// Package holders explains why a security group cannot be deleted, and decides what of a deleted cluster may be removed.
-// Where the evidence is short, the answer is always to leave the thing and say why.
+// Package holders explains why a security group, a subnet or a VPC cannot be deleted, and decides what of a deleted
+// cluster may be removed. Without proof of whose a thing is, the answer is always to leave it and say why.
 package holders
 
 import (
@@ -18,6 +18,11 @@ const (
 	NetworkInterface = "network_interface"
 	Rule             = "rule"
 	VPCEndpoint      = "vpc_endpoint"
+	// These hold only a VPC.
+	SecurityGroup = "security_group"
+	Subnet        = "subnet"
+	RouteTable    = "route_table"
+	Gateway       = "gateway"
 )
 
 // CountOf words a number of holders of one kind, such as "2 VPC endpoints".
@@ -53,6 +58,9 @@ type Input struct {
 	// ELB is complete when SawELB is true, and otherwise empty.
 	ELB    []topology.ELBObject
 	SawELB bool
+	// Launchers are the region's Auto Scaling groups and node groups. They may be incomplete when LaunchersUnread is true.
+	Launchers       []topology.Launcher
+	LaunchersUnread bool
 	// Refused gives AWS's reason for each object that it would not delete.
 	Refused map[string]string
 	// DoneWaiting is true when the interfaces that AWS removes by itself have had their time.
@@ -72,27 +80,33 @@ type Answer struct {
 	Left []string
 }
 
+// OffersRemoval reports whether anything would be removed, or has a command that deletes it, so that launchers matter.
+func (a Answer) OffersRemoval() bool {
+	return len(a.Removals.IDs())+len(a.ELB) > 0 || slices.ContainsFunc(a.Groups, func(g Group) bool { return g.Command != "" })
+}
+
 // Group is a group of the cluster, or one that was asked about.
 type Group struct {
 	topology.Group
 	Removable bool
 	// HeldByRule is true when nothing but a rule keeps it from being removable.
 	HeldByRule bool
-	// Reason says why it is removable or not, and Command deletes one that a deleted cluster left.
+	// Reason says why it is removable or not, and Command deletes one that a deleted cluster is proven to have left.
 	Reason, Command string
 }
 
 // ELBObject is a load balancer or target group that a deleted cluster left.
 type ELBObject struct {
 	topology.ELBObject
-	Maker           topology.Maker
-	Removable       bool
+	Maker     topology.Maker
+	Removable bool
+	// Command is empty for one that may be in use.
 	Reason, Command string
 }
 
-// Holder is things of one kind and owner that hold one group.
+// Holder is things of one kind and owner that hold one group, subnet or VPC.
 type Holder struct {
-	GroupID, Kind, Owner string
+	HeldID, Kind, Owner string
 	// Leaked is true for what a cluster made and left.
 	Leaked bool
 	// Removable is true when a clean-up would remove them, or what they belong to, or would wait until they have gone.
@@ -113,6 +127,11 @@ type Removals struct {
 	Detaching, Lingering topology.IDs
 	Rules                []topology.Rule
 	Groups               []topology.Group
+}
+
+// MustWait reports whether the next step is to wait for interfaces to go or to become free.
+func (r Removals) MustWait() bool {
+	return len(r.LoadBalancers)+len(r.Interfaces)+len(r.TargetGroups) == 0 && len(r.Detaching)+len(r.Lingering) > 0
 }
 
 // IDs lists everything that would be deleted or revoked.
@@ -160,10 +179,13 @@ func FromSurvey(survey *topology.Survey, q Question) Input {
 	for _, id := range topology.Keys(survey.Rules) {
 		in.Rules = append(in.Rules, survey.Rules[id]...)
 	}
+	for _, pool := range survey.Pools {
+		in.Launchers = append(in.Launchers, topology.Launcher{Label: "pool " + pool.Key(), Clusters: topology.IDs{survey.Cluster.Name}, Uses: pool.ExpectedIDs()})
+	}
 	return in
 }
 
-// hold is one object's hold on one group.
+// hold is one object's hold on one group, subnet or VPC.
 type hold struct {
 	holdKey
 	// id is the object's, and target is what the remedy's command acts on.
@@ -172,9 +194,9 @@ type hold struct {
 
 // holdKey is what holds must have in common to be listed as one Holder.
 type holdKey struct {
-	groupID, kind, owner string
-	leaked, removable    bool
-	remedy               remedy
+	heldID, kind, owner string
+	leaked, removable   bool
+	remedy              remedy
 }
 
 func (in Input) gather(holds []hold) []Holder {
@@ -184,9 +206,9 @@ func (in Input) gather(holds []hold) []Holder {
 	}
 	all := make([]Holder, 0, len(ids))
 	for k, list := range ids {
-		advice, command := in.spell(k.remedy, topology.NewIDs(targets[k]...))
+		advice, command := in.render(k.remedy, topology.NewIDs(targets[k]...))
 		holder := Holder{
-			GroupID: k.groupID, Kind: k.kind, Owner: k.owner, Leaked: k.leaked, Removable: k.removable,
+			HeldID: k.heldID, Kind: k.kind, Owner: k.owner, Leaked: k.leaked, Removable: k.removable,
 			IDs: topology.NewIDs(list...), Remedy: strings.TrimSpace(advice + " " + command), Command: command,
 		}
 		if holder.Count = len(holder.IDs); !k.leaked && !k.removable {
@@ -195,7 +217,7 @@ func (in Input) gather(holds []hold) []Holder {
 		all = append(all, holder)
 	}
 	slices.SortFunc(all, func(a, b Holder) int {
-		return cmp.Or(cmp.Compare(a.GroupID, b.GroupID), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.IDs[0], b.IDs[0]))
+		return cmp.Or(cmp.Compare(a.HeldID, b.HeldID), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.IDs[0], b.IDs[0]))
 	})
 	return all
 }

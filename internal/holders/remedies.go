@@ -2,14 +2,14 @@ package holders
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
-// remedy is advice, and the command that it leads up to, if there is one.
+// remedy is advice, and the command that it leads up to, if there is one. People paste commands, so one that deletes
+// needs the same proof as a deletion does. Anything else gets a command that only describes it.
 type remedy struct {
 	advice string
 	// command ends where the IDs of its targets go.
@@ -18,18 +18,22 @@ type remedy struct {
 	takesMany bool
 }
 
-const (
-	deleteInterface   = "aws ec2 delete-network-interface --network-interface-id"
-	describeInterface = "aws ec2 describe-network-interfaces --network-interface-ids"
-	// commandTargets is the most IDs that are spelled out in a command.
-	commandTargets = 60
-)
+// commandTargets is the most IDs that are spelled out in a command.
+const commandTargets = 60
 
-// spell returns the advice, and the command if there is one.
-func (in Input) spell(r remedy, targets topology.IDs) (advice, command string) {
+func deleteInterfaces(advice string) remedy {
+	return remedy{advice: advice, command: "aws ec2 delete-network-interface --network-interface-id"}
+}
+
+func describeInterfaces(advice string) remedy {
+	return remedy{advice: advice + ". To see what they are", command: "aws ec2 describe-network-interfaces --network-interface-ids", takesMany: true}
+}
+
+// render returns the advice, and the command if there is one.
+func (in Input) render(r remedy, targets topology.IDs) (advice, command string) {
 	switch {
 	case r.command == "":
-		return r.advice, ""
+		return r.advice + ".", ""
 	case len(targets) == 1 || r.takesMany && len(targets) <= commandTargets:
 		return r.advice + ":", in.command("%s %s", r.command, strings.Join(targets, " "))
 	}
@@ -50,51 +54,80 @@ func (in Input) deleteCommand(object topology.ELBObject) string {
 	return in.command("aws elbv2 delete-load-balancer --load-balancer-arn %s", object.ID)
 }
 
-func (in Input) groupCommand(group topology.Group) string {
-	if stack := group.Tags["aws:cloudformation:stack-name"]; stack != "" {
-		return in.command("aws cloudformation delete-stack --stack-name %s", stack)
-	}
-	if group.MadeBy() == topology.MadeByEksctl && in.Cluster == group.Tags[topology.EksctlClusterKey] {
-		return in.command("eksctl delete cluster --name %s", in.Cluster)
-	}
-	return in.command("aws ec2 delete-security-group --group-id %s", group.ID)
-}
-
-func describeEndpoint(endpoint topology.Endpoint) (owner string, r remedy) {
-	r = remedy{command: "aws ec2 delete-vpc-endpoints --vpc-endpoint-ids", takesMany: true}
-	if endpoint.GuardDuty {
-		r.advice = "GuardDuty Runtime Monitoring made this endpoint for the whole VPC. Once no cluster in the VPC is monitored, delete it"
-		return string(topology.MadeByGuardDuty), r
-	}
-	r.advice = "Take the group off the endpoint, adding another first if it is the only one. If nothing needs the endpoint, delete it"
-	return string(topology.RoleEndpoint), r
-}
-
-func (e *evidence) describeRule(rule topology.Rule) (owner string, r remedy) {
-	on := e.Groups.Labels(topology.IDs{rule.GroupID})
-	r = remedy{
-		command:   fmt.Sprintf("aws ec2 revoke-security-group-%s --group-id %s --security-group-rule-ids", rule.Direction, rule.GroupID),
-		takesMany: true,
-	}
+// groupCommand is empty unless the group is proven to be a deleted cluster's, and nothing would launch with it.
+func (o *ownership) groupCommand(group topology.Group) string {
+	owner := group.Owner()
 	switch {
-	case wiring.Managed(rule):
-		owner = wiring.MadeBy(rule)
-		r.advice = fmt.Sprintf("Destroy the %s resource that wrote the rule on %s. If its Terraform state is lost, revoke the rule", owner, on)
-	case e.controllerWrote(rule) && e.orphaned(e.Groups[rule.PeerID]):
-		owner, r.advice = string(topology.RoleLoadBalancer), fmt.Sprintf("The controller that wrote the rule on %s is gone. Once the load balancer is gone too, revoke the rule", on)
-	case e.controllerWrote(rule):
-		owner, r.advice = string(topology.RoleLoadBalancer), fmt.Sprintf("Delete the Ingress or Service while the controller runs, and it removes its rule from %s. Otherwise, revoke the rule", on)
+	case owner.Cluster == "", o.Cluster != "" && owner.Cluster != o.Cluster, !o.orphaned(group), o.kept(group.ID):
+	case !o.within(group.VPCID, group.OwnerID), o.launchRisk(group) != "":
+	case owner.Maker == topology.MadeByEksctl:
+		return o.stackCommand(group.Tags[topology.StackNameKey])
 	default:
-		owner, r.advice = "security group "+rule.GroupID, fmt.Sprintf("Remove the rule from the configuration that owns %s, or revoke it", on)
+		return o.command("aws ec2 delete-security-group --group-id %s", group.ID)
 	}
-	return owner, r
+	return ""
+}
+
+// stackCommand is empty if another group of the stack, which would go with it, has to stay.
+func (o *ownership) stackCommand(stack string) string {
+	for _, id := range o.subjects {
+		if group := o.Groups[id]; group.Tags[topology.StackNameKey] == stack && (!o.orphaned(group) || o.kept(id) || o.launchRisk(group) != "") {
+			return ""
+		}
+	}
+	return o.command("aws cloudformation delete-stack --stack-name %s", stack)
+}
+
+func endpointHold(endpoint topology.Endpoint, advice string) hold {
+	owner := string(topology.RoleEndpoint)
+	if endpoint.GuardDuty {
+		owner, advice = string(topology.MadeByGuardDuty), "GuardDuty Runtime Monitoring made this endpoint for the whole VPC, so it can go only once no cluster in the VPC is monitored"
+	}
+	r := remedy{advice: advice + ". To see what it is", command: "aws ec2 describe-vpc-endpoints --vpc-endpoint-ids", takesMany: true}
+	return hold{holdKey{kind: VPCEndpoint, owner: owner, remedy: r}, endpoint.ID, endpoint.ID}
+}
+
+func (j *judge) ruleHold(rule topology.Rule) hold {
+	on, named := j.Groups.Labels(topology.IDs{rule.GroupID}), j.Groups[rule.PeerID]
+	h := hold{holdKey: holdKey{heldID: rule.PeerID, kind: Rule, owner: string(topology.RoleLoadBalancer)}, id: rule.ID, target: rule.ID}
+	var advice string
+	switch controller := j.controllerWrote(rule); {
+	case wiring.Managed(rule):
+		// Terraform deletes a removed group before it updates the resource that named it, so a failed apply ends here.
+		h.owner = wiring.MadeBy(rule)
+		advice = fmt.Sprintf("The rule on %s is %s's, and lets through only this group's traffic. "+
+			"It is not written again once the group is gone and the resource no longer names it", on, h.owner)
+	case controller && j.orphaned(named):
+		advice = "The controller that wrote the rule on " + on + " is gone"
+	case controller:
+		advice = "Delete the Ingress or Service while the controller runs, and it removes its rule from " + on
+	default:
+		h.owner, advice = "security group "+rule.GroupID, "Remove the rule from the configuration that owns "+on
+	}
+	// Revoking a rule cuts off whatever carries the group that it names, so that must be a group that is meant to go.
+	living := j.Clusters[j.Cluster]
+	if !j.GroupIDs.Has(named.ID) && j.groupCommand(named) == "" && (living == nil || !living.GroupIDs().Has(named.ID)) {
+		h.remedy.advice = advice
+		return h
+	}
+	step := ". To free the group, revoke the rule"
+	if j.staying[named.ID] != "" {
+		step = ". Once nothing carries the group, you can revoke the rule"
+	}
+	h.remedy = remedy{advice + step, fmt.Sprintf("aws ec2 revoke-security-group-%s --group-id %s --security-group-rule-ids", rule.Direction, rule.GroupID), true}
+	return h
+}
+
+// ownerless reports whether an interface is attached to nothing, and neither a maker's marks nor a service claim it.
+// A Fargate pod's interface is never like this.
+func ownerless(iface topology.Interface) bool {
+	return iface.Detached && !iface.RequesterManaged && (iface.Role == topology.RoleUnmarked || iface.Role.MadeForCluster() && !iface.Marked)
 }
 
 func interfaceOwner(iface topology.Interface) string {
 	switch service := iface.Role == topology.RoleService; {
-	case iface.Role == topology.RoleUnmarked && iface.Detached && !iface.RequesterManaged:
-		// A Fargate pod's interface is never like this.
-		return "unknown"
+	case ownerless(iface):
+		return string(topology.MadeByUnknown)
 	case service && strings.Contains(iface.Description, ":ecs:"):
 		return "ECS task"
 	case service && strings.Contains(iface.Description, "for directory d-"):
@@ -103,88 +136,52 @@ func interfaceOwner(iface topology.Interface) string {
 	return string(iface.Role)
 }
 
-// interfaceRemedy also returns the ID that the remedy's command acts on.
-func (e *evidence) interfaceRemedy(iface topology.Interface, cluster string) (r remedy, target string) {
-	made := madeForCluster(iface) && !iface.RequesterManaged
+// interfaceHold takes from inUse the advice for an interface that is no leftover, which depends on what it holds.
+func (o *ownership) interfaceHold(iface topology.Interface, cluster string, inUse func(topology.Interface) string) hold {
+	h := hold{holdKey: holdKey{kind: NetworkInterface, owner: interfaceOwner(iface)}, id: iface.ID, target: iface.ID}
+	leaked, nodeOf := o.disposable(iface) && (iface.Detached || iface.Detaching), o.clustersOf(iface).Only()
 	switch {
-	case e.Refused[iface.ID] != "":
-		r = remedy{advice: "AWS said that these were still in use. Once they are free, delete them", command: deleteInterface}
-	case iface.Role == topology.RoleLambda:
-		r = remedy{command: deleteInterface, advice: "Lambda keeps these, even while detached, as long as a function or a published version uses the group. " +
-			"Take the group out of the functions' VPC settings and delete those versions; Lambda then removes the interfaces within about 20 minutes. " +
-			"It cannot if the function's role was deleted first. Only then, delete them yourself"}
-	case made && iface.Detached && cluster == "":
-		r = remedy{advice: "A node or pod left these behind, but nothing shows which cluster it belonged to. Check that, then delete them", command: deleteInterface}
-	case made && iface.Detached:
-		r = remedy{advice: fmt.Sprintf("Cluster %s left these behind. Delete them", cluster), command: deleteInterface}
-	case made && iface.Detaching:
-		r = remedy{advice: "These are being detached. If they are still there afterwards, delete them", command: deleteInterface}
-	case iface.Role == topology.RoleControlPlane:
-		r.advice = "EKS removes these with the cluster, which can take some minutes. To free an additional group, take it out of the cluster's VPC configuration."
+	case leaked && cluster == "":
+		h.remedy = describeInterfaces("A node or pod left these behind, but nothing shows which cluster it belonged to")
+	case leaked && (o.Cluster != "" && cluster != o.Cluster || !o.within(iface.VPCID, iface.OwnerID)):
+		h.remedy = describeInterfaces(fmt.Sprintf("These are marked for cluster %s in %s, which is not the one that was asked about", cluster, iface.VPCID))
+	case leaked && o.Refused[iface.ID] != "":
+		h.remedy = deleteInterfaces("AWS said that these were still in use. Once they are free, delete them")
+	case leaked && iface.Detached:
+		h.remedy = deleteInterfaces(fmt.Sprintf("Cluster %s left these behind. Delete them", cluster))
+	case leaked:
+		h.remedy = deleteInterfaces("These are being detached. If they are still there afterwards, delete them")
+	case o.launcherOf[iface.ID] != "":
+		h.remedy = describeInterfaces(fmt.Sprintf("The next instance of %s would launch with these", o.launcherOf[iface.ID]))
+	case ownerless(iface):
+		h.remedy = describeInterfaces("These are attached to nothing, but lack the marks of a cluster's, and someone may be keeping them for their addresses")
 	case iface.Role == topology.RoleLoadBalancer:
-		r = remedy{command: describeInterface, takesMany: true, advice: "Delete the Service or Ingress before the cluster, or delete the load balancer itself; " +
-			"its interfaces go some minutes later. Their descriptions name it"}
-	case iface.Detached && iface.Role == topology.RoleUnmarked && !iface.RequesterManaged:
-		r = remedy{advice: "These are attached to nothing, but someone may be keeping them for their addresses. If nobody is, delete them", command: deleteInterface}
-	case iface.Role == topology.RoleBranch && !e.Gone(cluster):
-		r.advice = "Delete the pods, or take the group out of their SecurityGroupPolicy and restart them."
-	case iface.InstanceID != "" && e.Gone(only(e.clustersOf(iface))):
-		return remedy{
-			advice:  fmt.Sprintf("These are on nodes that outlived cluster %s, as Karpenter's do. Terminate the instances", cluster),
-			command: "aws ec2 terminate-instances --instance-ids", takesMany: true,
-		}, iface.InstanceID
-	case iface.InstanceID != "" && e.Gone(e.Cluster):
-		r = remedy{command: describeInterface, takesMany: true, advice: fmt.Sprintf("Nothing shows that these were on nodes of %s, so they may be another cluster's. "+
-			"If the group has to go, take it off the instances and out of their launch template. To see which they are", e.Cluster)}
-	case iface.InstanceID != "":
-		r = remedy{command: describeInterface, takesMany: true, advice: "Terminate the instances, or take the group off them and out of their launch template. To see which they are"}
+		h.remedy = describeInterfaces("These go some minutes after their load balancer does. Delete a cluster's Services and Ingresses before the cluster")
+	case o.nodes[iface.InstanceID] && o.dead(nodeOf):
+		h.target = iface.InstanceID
+		h.remedy = remedy{fmt.Sprintf("These are on nodes that outlived cluster %s, as Karpenter's do. Terminate the instances", nodeOf), "aws ec2 terminate-instances --instance-ids", true}
 	default:
-		r = remedy{command: describeInterface, takesMany: true, advice: "Take the group off the resource that owns these interfaces, or delete that resource. Their descriptions name it"}
+		h.remedy = describeInterfaces(inUse(iface))
 	}
-	return r, iface.ID
+	return h
 }
 
-// left leaves out the rules that name the user's own groups: whatever deletes those groups deletes its rules too.
-func (v *verdict) left() []string {
-	var lines []string
-	var balanced topology.IDs
-	for _, object := range v.answer.ELB {
-		if !object.Removable {
-			balanced = balanced.With(object.GroupIDs...)
-			lines = append(lines, fmt.Sprintf("The %s %s (made by: %s). %s To delete it: %s",
-				strings.ReplaceAll(string(object.Kind), "_", " "), object.Name, object.Maker, object.Reason, object.Command))
-		}
+// groupAdvice says how to free a group of an interface that is in use.
+func (o *ownership) groupAdvice(iface topology.Interface) string {
+	switch {
+	case iface.Role == topology.RoleLambda:
+		return "Lambda keeps these, even while detached, as long as a function or a published version uses the group. " +
+			"Take the group out of the functions' VPC settings and delete those versions; Lambda then removes the interfaces within about 20 minutes. " +
+			"It cannot if the function's role was deleted first, and only then are they yours to delete"
+	case iface.Role == topology.RoleControlPlane:
+		return "EKS removes these with the cluster, which can take some minutes. To free an additional group, take it out of the cluster's VPC configuration"
+	case iface.Role == topology.RoleBranch && !o.Gone(o.clusterOf(iface)):
+		return "Delete the pods, or take the group out of their SecurityGroupPolicy and restart them"
+	case iface.InstanceID != "" && o.Gone(o.Cluster):
+		return fmt.Sprintf("Nothing proves that these were on nodes of %s, so they may be another cluster's. "+
+			"If the group has to go, take it off the instances and out of their launch template", o.Cluster)
+	case iface.InstanceID != "":
+		return "Take the group off the instances and out of their launch template"
 	}
-	var leftover []string
-	for _, group := range v.answer.Groups {
-		if group.Removable || v.kept(group.ID) || group.IsVPCDefault() {
-			continue
-		}
-		line := fmt.Sprintf("The group %s (made by: %s). %s", group.Label(), group.MadeBy(), group.Reason)
-		if group.Command != "" {
-			line += " To delete it: " + group.Command
-		}
-		if lines = append(lines, line); group.IsPrimary() || group.IsControllerMade() {
-			leftover = append(leftover, group.ID)
-		}
-	}
-	for _, h := range v.answer.Holders {
-		// The interfaces of a load balancer that has a line of its own go with it.
-		listed := h.Leaked && h.Kind == NetworkInterface && h.Owner == string(topology.RoleLoadBalancer) && balanced.Has(h.GroupID)
-		if !h.Removable && !listed && (h.Kind != Rule || slices.Contains(leftover, h.GroupID)) && v.atStake(h) {
-			shown := h.IDs.First(SampleSize)
-			ids := shown.String()
-			if more := h.Count - len(shown); more > 0 {
-				ids += fmt.Sprintf(" and %d more", more)
-			}
-			lines = append(lines, fmt.Sprintf("%s holding %s (owner: %s): %s. %s",
-				CountOf(h.Count, h.Kind), h.GroupID, h.Owner, ids, h.Remedy))
-		}
-	}
-	return lines
-}
-
-// atStake is false for the living users of a group that another cluster shares, which nobody is about to delete.
-func (v *verdict) atStake(h Holder) bool {
-	return h.Leaked || v.kept(h.GroupID) || !v.subjects.Has(h.GroupID) || v.orphaned(v.Groups[h.GroupID])
+	return "Take the group off the resource that owns these interfaces"
 }

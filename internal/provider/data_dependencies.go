@@ -83,25 +83,25 @@ func (s *dependenciesSource) Schema(ctx context.Context, _ datasource.SchemaRequ
 		"groups": outObjects("Every group of the cluster, whether or not anything holds it, and those of `security_group_ids`.", leftoverAttributes(map[string]schema.Attribute{
 			"id": outString("The group's ID."),
 			"made_by": outString("`EKS`, `AWS Load Balancer Controller`, `legacy controller`, `Auto Mode`, `eksctl`, `GuardDuty`, `Firewall Manager` or `unknown`. " +
-				"Terraform's groups are `unknown`."),
-			"command": outString("A command that deletes it once nothing holds it. It is null for a group of a cluster that exists, and for your own groups."),
+				"A maker is named only when all of its marks are there. Terraform's groups are `unknown`."),
+			"command": outString("A command that deletes it once nothing holds it. It is null unless the group is proven to be a deleted cluster's and nothing would launch with it."),
 		})),
 		"load_balancers": outObjects("The load balancers and target groups that the controllers of a deleted cluster made. It is empty while the cluster exists.", leftoverAttributes(map[string]schema.Attribute{
 			"id":      outString("The ARN, or the name of a classic load balancer."),
 			"kind":    outString("`load_balancer`, `classic_load_balancer` or `target_group`."),
 			"made_by": outString("`AWS Load Balancer Controller`, `legacy controller` or `Auto Mode`."),
-			"command": outString("A command that deletes it."),
+			"command": outString("A command that deletes it. It is null for one that may still be in use."),
 		})),
 		"holders": outObjects("What holds each group, with holders of the same kind and owner together.", map[string]schema.Attribute{
 			"security_group_id": outString("The group that is held."),
 			"kind":              outString("`network_interface`, `rule` or `vpc_endpoint`."),
 			"owner":             outString("Whose they are, in words, such as `VPC CNI`, `load balancer`, `EKS control plane` or `GuardDuty`."),
-			"leaked": outBool("True for what a cluster made and left: a detached interface of the VPC CNI or EKS, or a controller's load balancer or rule once its cluster is gone. " +
+			"leaked": outBool("True for what a cluster made and left: a detached interface of the VPC CNI, Cilium or EKS, or a controller's load balancer or rule once its cluster is gone. " +
 				"A cluster counts as gone only if `cluster` names it or its primary group is among those looked at."),
 			"removable": outBool("True when they would be gone after an `ekssg_cleanup`."),
 			"count":     outNumber("How many there are."),
 			"ids":       outIDs("All of them when they are leaked or removable; otherwise up to ten."),
-			"remedy":    outString("What to do so that they no longer hold the group."),
+			"remedy":    outString("What to do so that they no longer hold the group. Its command deletes only what is proven to be the cluster's."),
 		}),
 	})
 }
@@ -135,7 +135,7 @@ func (s *dependenciesSource) Read(ctx context.Context, req datasource.ReadReques
 		})
 		m.Holders = lists.Map(answer.Holders, func(h holders.Holder) holderModel {
 			return holderModel{
-				GroupID: h.GroupID, Kind: h.Kind, Owner: h.Owner, Leaked: h.Leaked, Removable: h.Removable,
+				GroupID: h.HeldID, Kind: h.Kind, Owner: h.Owner, Leaked: h.Leaked, Removable: h.Removable,
 				Count: h.Count, IDs: stringList(h.IDs), Remedy: h.Remedy,
 			}
 		})

@@ -89,7 +89,7 @@ func (r *cleanupResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 				"A leftover interface that names no cluster is recognised by them.", validGroupID),
 			"revoke_references": flag("Also revoke rules that people or other tools wrote, where they name a leftover group that nothing carries."),
 			"delete_load_balancers": flag("Also delete the load balancers and target groups that this cluster's controllers made. " +
-				"Those with deletion protection or a healthy target are left."),
+				"Those that have deletion protection or a target in service, or that an Auto Scaling group uses, are left."),
 			"id":               resultString("The cluster's name."),
 			"account_id":       resultString("The account of the last apply. A refresh or destroy with another account's credentials is an error."),
 			"effective_region": resultString("The region of the last apply. A destroy in another region is an error."),

@@ -64,6 +64,8 @@ func (b *body) scalingGroup(g *scalingGroup, withInstances bool) {
 	b.number("DesiredCapacity", len(nodes))
 	b.text("VPCZoneIdentifier", strings.Join(p.spec.Subnets, ","))
 	b.filler("<CreatedTime>" + timestamp + "</CreatedTime><DefaultCooldown>300</DefaultCooldown><HealthCheckType>EC2</HealthCheckType>")
+	b.texts("TargetGroupARNs", "member", p.spec.TargetGroups)
+	b.texts("LoadBalancerNames", "member", p.spec.ClassicBalancers)
 	if len(g.overrides) == 0 {
 		b.launchSource("LaunchTemplate", p.sources[0])
 	} else {

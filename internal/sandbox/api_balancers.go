@@ -248,8 +248,22 @@ func (s *Server) describeClassicBalancers(r *request) *apiError {
 			b.balancerCore(lb)
 			b.text("VPCId", lb.net.id)
 			writeList(b, "Subnets", "member", lb.subnets, func(sub *subnet) { b.raw(sub.id) })
+			writeList(b, "Instances", "member", lb.spec.Instances, func(target Target) { b.text("InstanceId", target.ID) })
 		}), err
 	})
+}
+
+func (s *Server) describeInstanceHealth(r *request) *apiError {
+	lb, err := s.balancerAt(r, classicARN(r, r.args.text("LoadBalancerName")))
+	if err != nil {
+		return err
+	}
+	writeList(r.out, "InstanceStates", "member", lb.spec.Instances, func(target Target) {
+		node := s.instances.get(target.ID)
+		r.out.text("InstanceId", target.ID)
+		r.out.text("State", cmp.Or(target.State, either(node != nil && node.state == "running", "InService", "OutOfService")))
+	})
+	return nil
 }
 
 func (s *Server) describeClassicTags(r *request) *apiError {

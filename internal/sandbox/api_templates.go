@@ -91,6 +91,7 @@ func (b *body) templateVersion(v templateVersion) {
 				if eni.Card != 0 {
 					b.number("networkCardIndex", eni.Card)
 				}
+				b.nonEmpty("networkInterfaceId", eni.ID)
 				b.texts("groupSet", "groupId", eni.Groups)
 			})
 		}

@@ -27,6 +27,8 @@ type BalancerSpec struct {
 	InternetFacing     bool
 	DeletionProtection bool
 	Tags               Tags
+	// Instances are registered with a classic balancer. One is InService while it runs, unless it has a State.
+	Instances []Target
 }
 
 // Balancer is a load balancer.

@@ -92,6 +92,8 @@ var classicOperations = map[string]operation{
 	"elasticloadbalancing:DescribeLoadBalancers": {handle: (*Server).describeClassicBalancers, params: elbListing + "LoadBalancerNames"},
 	"elasticloadbalancing:DescribeTags":          {handle: (*Server).describeClassicTags, params: "LoadBalancerNames"},
 	"elasticloadbalancing:DeleteLoadBalancer":    {handle: (*Server).deleteLoadBalancer, params: "LoadBalancerName", write: true},
+
+	"elasticloadbalancing:DescribeInstanceHealth": {handle: (*Server).describeInstanceHealth, params: "LoadBalancerName"},
 }
 
 func (r *request) operation() (op operation, known bool) {

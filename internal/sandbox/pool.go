@@ -30,6 +30,8 @@ type PoolSpec struct {
 	Overrides []TemplateRef
 	// LaunchConfiguration puts the Groups of a self-managed pool in a launch configuration, not a template.
 	LaunchConfiguration bool
+	// TargetGroups, by ARN, and ClassicBalancers, by name, are attached to the Auto Scaling group.
+	TargetGroups, ClassicBalancers []string
 }
 
 // Pool is a set of nodes that are launched alike.

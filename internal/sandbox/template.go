@@ -17,6 +17,8 @@ type TemplateData struct {
 type TemplateInterface struct {
 	Card, Device int
 	Groups       []string
+	// ID names an interface that exists. It is only described: the sandbox launches nothing with it.
+	ID string
 }
 
 // TemplateRef names a launch template and a version: a number, "$Latest", "$Default", or empty for the default.

@@ -27,6 +27,8 @@ func (o ELBObject) Owner() Owner {
 type Launcher struct {
 	// Label names it, for messages.
 	Label string
+	// Clusters are those whose nodes it launches, as far as its tags say.
+	Clusters IDs
 	// Uses holds the groups, by ID or by name, and the interfaces that it would launch with, and the target groups and
 	// classic load balancers with which it registers its instances.
 	Uses IDs

@@ -23,7 +23,7 @@ func (w *world) askOfGroups(ids ...string) holders.Answer {
 
 func (w *world) holder(answer holders.Answer, group, kind, owner string) holders.Holder {
 	w.T.Helper()
-	i := slices.IndexFunc(answer.Holders, func(h holders.Holder) bool { return h.GroupID == group && h.Kind == kind && h.Owner == owner })
+	i := slices.IndexFunc(answer.Holders, func(h holders.Holder) bool { return h.HeldID == group && h.Kind == kind && h.Owner == owner })
 	if i < 0 {
 		w.T.Fatalf("no %s of %s holds %s: %+v", kind, owner, group, answer.Holders)
 	}
@@ -129,7 +129,7 @@ func TestHoldersOfALiveClusterAreSampledAndCostNoNewCall(t *testing.T) {
 		}
 		kit.WantIDs(w.T, w.holder(answer, w.c.Additional, holders.NetworkInterface, "EKS control plane").IDs, w.c.ControlPlane...)
 		w.holder(answer, w.c.Additional, holders.Rule, "security group "+w.c.Node)
-		if slices.ContainsFunc(answer.Holders, func(h holders.Holder) bool { return h.Leaked || h.Removable || h.Owner == "security group "+h.GroupID }) {
+		if slices.ContainsFunc(answer.Holders, func(h holders.Holder) bool { return h.Leaked || h.Removable || h.Owner == "security group "+h.HeldID }) {
 			w.T.Errorf("a holder is leaked or removable, or a group holds itself: %+v", answer.Holders)
 		}
 		w.WantCalls("elasticloadbalancing:*", 0)

@@ -146,7 +146,12 @@ func (s *sweep) read(ctx context.Context) (holders.Input, error) {
 	for id := range s.removed {
 		delete(in.Groups, id)
 	}
-	return in, nil
+	// Launchers take a call each, and can only keep things, so a round that writes nothing either way does without them.
+	if answer := holders.Judge(in); !answer.OffersRemoval() || answer.Removals.MustWait() {
+		return in, nil
+	}
+	err := inspect.ReadLaunchers(ctx, s.op, s.client, &in)
+	return in, err
 }
 
 // run works in rounds until two in a row find nothing to do. One is not enough: it may have read a replica that is behind.
@@ -218,7 +223,7 @@ func (s *sweep) round(ctx context.Context) (holders.Answer, error) {
 		err = s.deleteInterfaces(ctx, in, r.Interfaces)
 	case len(r.TargetGroups) > 0:
 		err = s.removeAll(ctx, s.targetGroups, r)
-	case len(r.Detaching)+len(r.Lingering) > 0:
+	case r.MustWait():
 		if s.lingerUntil.IsZero() {
 			s.lingerUntil = within(ctx, lingerTime)
 		}
@@ -251,7 +256,7 @@ func (s *sweep) report(ctx context.Context, answer holders.Answer) {
 		lines = append(lines[:shownLines:shownLines], fmt.Sprintf("And %d more, which the log and ekssg_dependencies list.", more))
 	}
 	detail := fmt.Sprintf("These were left in %s, and may keep a group, a subnet or the VPC from being deleted:\n\n- %s", s.asked.VPCID, strings.Join(lines, "\n- "))
-	if !s.asked.DeleteLoadBalancers && len(answer.ELB) > 0 {
+	if !s.asked.DeleteLoadBalancers && slices.ContainsFunc(answer.ELB, func(o holders.ELBObject) bool { return o.Command != "" }) {
 		detail += "\n\nWith delete_load_balancers = true, a clean-up deletes the controllers' load balancers and target groups."
 	}
 	if !s.asked.RevokeReferences && slices.ContainsFunc(answer.Groups, func(g holders.Group) bool { return g.HeldByRule }) {

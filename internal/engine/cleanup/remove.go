@@ -60,7 +60,11 @@ func (s *sweep) rules(r holders.Removals) (all []removal) {
 	return all
 }
 
+// groups gives none during a wait, when launch templates have not been read.
 func (s *sweep) groups(r holders.Removals) (all []removal) {
+	if r.MustWait() {
+		return nil
+	}
 	for _, group := range r.Groups {
 		all = append(all, removal{group.ID, "security group " + group.Label(), func(ctx context.Context) error { return s.client.DeleteGroup(ctx, group.ID) }})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/holders"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -39,6 +40,12 @@ func Dependencies(ctx context.Context, op *engine.Op, target engine.Target, q ho
 		return holders.Answer{}, err
 	}
 	answer := holders.Judge(in)
+	if answer.OffersRemoval() {
+		if err := ReadLaunchers(ctx, op, client, &in); err != nil {
+			return holders.Answer{}, err
+		}
+		answer = holders.Judge(in)
+	}
 	if missing := q.GroupIDs.Without(topology.Keys(in.Groups)); len(missing) > 0 {
 		op.Warn(topology.Problemf("Security group not found", "%s is not in this account in %s: it has been deleted, or the ID is wrong.", missing, client.Region))
 	}
@@ -80,6 +87,41 @@ func ReadELB(ctx context.Context, op *engine.Op, client *awsapi.Client, in *hold
 	return nil
 }
 
+// ReadLaunchers adds to in what the region's Auto Scaling groups and node groups would launch with. Where the credentials
+// or the network do not allow that, it warns, and adds the clusters that are around, since those may launch with anything.
+func ReadLaunchers(ctx context.Context, op *engine.Op, client *awsapi.Client, in *holders.Input) error {
+	launchers, unread, err := client.Launchers(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the launch templates that are in use: %w", err)
+	}
+	if in.Launchers, in.LaunchersUnread = launchers, len(unread) > 0; !in.LaunchersUnread {
+		return nil
+	}
+	op.Warn(topology.Problemf("Launch templates were not checked",
+		"Calls to %s were denied or could not reach AWS. So an Auto Scaling group that has no instance now may lose a group that it would launch with, "+
+			"and a primary group is left while another cluster is in its VPC. Allow these actions for the credentials: autoscaling:DescribeAutoScalingGroups, "+
+			"autoscaling:DescribeInstanceRefreshes, autoscaling:DescribeLaunchConfigurations, ec2:DescribeLaunchTemplateVersions, "+
+			"eks:DescribeNodegroup, eks:ListClusters and eks:ListNodegroups.", unread))
+	vpcs := vpcsOf(in)
+	primaries, err := client.Groups(ctx, awsapi.ByTagKey(topology.EKSClusterKey))
+	if err != nil {
+		return fmt.Errorf("looking for other clusters: %w", err)
+	}
+	maps.DeleteFunc(primaries, func(_ string, g topology.Group) bool { return !vpcs.Has(g.VPCID) })
+	return readClustersOf(ctx, client, in.Clusters, slices.Collect(maps.Values(primaries)))
+}
+
+// readClustersOf adds to known the clusters whose primaries are among the groups, with nil for those that are gone.
+func readClustersOf(ctx context.Context, client *awsapi.Client, known map[string]*topology.Cluster, groups []topology.Group) (err error) {
+	names := topology.NewIDs(lists.Map(groups, func(g topology.Group) string { return g.Tags[topology.EKSClusterKey] })...)
+	for _, name := range names.Without(topology.Keys(known)) {
+		if known[name], err = ClusterOrNil(ctx, client, topology.ClusterRef{Name: name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ReadHolders adds to in, which has its question and the cluster that it names, everything that EC2 knows.
 func ReadHolders(ctx context.Context, client *awsapi.Client, in *holders.Input) (err error) {
 	named := in.GroupIDs
@@ -95,12 +137,9 @@ func ReadHolders(ctx context.Context, client *awsapi.Client, in *holders.Input) 
 		return fmt.Errorf("reading the groups: %w", err)
 	}
 	ids := in.Subjects()
-	var vpcs, eksClusters topology.IDs
-	for _, id := range ids {
-		vpcs, eksClusters = vpcs.With(in.Groups[id].VPCID), eksClusters.With(in.Groups[id].Tags[topology.EKSClusterKey])
-	}
+	subjects := lists.Map(ids, func(id string) topology.Group { return in.Groups[id] })
 	var referrers, carried topology.Groups
-	gone := in.Gone(in.Cluster)
+	gone, vpcs := in.Gone(in.Cluster), vpcsOf(in)
 	err = awsapi.Together(ctx,
 		func(ctx context.Context) (err error) {
 			if in.Interfaces, err = readInterfaces(ctx, client, in.Question, ids, gone); err == nil {
@@ -118,14 +157,7 @@ func ReadHolders(ctx context.Context, client *awsapi.Client, in *holders.Input) 
 			}
 			return err
 		},
-		func(ctx context.Context) (err error) {
-			for _, name := range eksClusters.Without(topology.Keys(in.Clusters)) {
-				if in.Clusters[name], err = ClusterOrNil(ctx, client, topology.ClusterRef{Name: name}); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		func(ctx context.Context) error { return readClustersOf(ctx, client, in.Clusters, subjects) })
 	if err != nil {
 		return fmt.Errorf("finding what holds the groups: %w", err)
 	}
@@ -139,11 +171,15 @@ func ReadHolders(ctx context.Context, client *awsapi.Client, in *holders.Input) 
 	return nil
 }
 
+func vpcsOf(in *holders.Input) topology.IDs {
+	return topology.NewIDs(lists.Map(in.Subjects(), func(id string) string { return in.Groups[id].VPCID })...)
+}
+
 // readInterfaces returns the interfaces that carry the groups, in any VPC, and those that a deleted cluster may have left on others.
 func readInterfaces(ctx context.Context, client *awsapi.Client, q holders.Question, groupIDs topology.IDs, gone bool) ([]topology.Interface, error) {
 	filters := []awsapi.Filter{awsapi.ByGroup(groupIDs...)}
 	if gone {
-		filters = append(filters, awsapi.Unattached(), awsapi.ByTag("cluster.k8s.amazonaws.com/name", q.Cluster))
+		filters = append(filters, awsapi.Unattached(), awsapi.ByTag(topology.CNIClusterKey, q.Cluster))
 	}
 	interfaces, err := client.Interfaces(ctx, filters...)
 	return slices.DeleteFunc(interfaces, func(n topology.Interface) bool {
