@@ -29,7 +29,13 @@ locals {
 
   balancers = [for name in ["LoadBalancers", "Tags", "TargetGroups"] : "elasticloadbalancing:Describe${name}"]
   targets   = concat(local.balancers, ["elasticloadbalancing:DescribeTargetGroupAttributes", "elasticloadbalancing:DescribeTargetHealth"])
-  leftovers = concat(local.balancers, ["elasticloadbalancing:DescribeLoadBalancerAttributes", "elasticloadbalancing:DescribeTargetHealth"])
+  leftovers = concat(local.balancers, [for name in ["InstanceHealth", "LoadBalancerAttributes", "TargetHealth"] : "elasticloadbalancing:Describe${name}"])
+
+  # These show whether anything would launch with a group that a deleted cluster left.
+  launchers = concat(local.refreshes, [
+    "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribeLaunchConfigurations",
+    "ec2:DescribeLaunchTemplateVersions", "eks:DescribeNodegroup", "eks:ListClusters", "eks:ListNodegroups",
+  ])
 
   diagnosis = concat(local.cluster, local.nodes, local.fargate, local.prefix_lists, [
     "ec2:DescribeSecurityGroupRules", "ec2:DescribeSubnets", "ec2:DescribeVpcEndpoints",
@@ -75,12 +81,12 @@ locals {
     ekssg                 = concat(local.whole_path, local.leftovers)
     ekssg_connectivity    = local.whole_path
     ekssg_audit           = local.whole_path
-    ekssg_dependencies    = local.leftovers
+    ekssg_dependencies    = concat(local.leftovers, local.launchers)
     ekssg_node_sync       = local.refreshes
     ekssg_access          = local.whole_path
     ekssg_egress          = concat(local.associations, local.targets)
     ekssg_endpoint_access = concat(local.egress, local.associations, local.prefix_lists, ["ec2:DescribeNetworkInterfaces"])
-    ekssg_cleanup         = concat(local.leftovers, ["elasticloadbalancing:DeleteLoadBalancer", "elasticloadbalancing:DeleteTargetGroup"])
+    ekssg_cleanup         = concat(local.leftovers, local.launchers, ["elasticloadbalancing:DeleteLoadBalancer", "elasticloadbalancing:DeleteTargetGroup"])
   }
 
   actions = {

@@ -9,6 +9,11 @@ import (
 
 // judgeELB takes the load balancers first, since a target group can go only after those that forward to it.
 func (j *judge) judgeELB() {
+	for _, object := range j.ELB {
+		for _, arn := range object.UsedBy {
+			j.targetGroupsOf[arn] = append(j.targetGroupsOf[arn], object)
+		}
+	}
 	judged := map[string]ELBObject{}
 	for _, targetGroups := range []bool{false, true} {
 		for _, object := range j.ELB {
@@ -66,8 +71,7 @@ func (j *judge) stillUsed(object topology.ELBObject, balancers map[string]ELBObj
 	if users := object.UsedBy.Where(func(arn string) bool { return balancers[arn].Command == "" }); len(users) > 0 {
 		return fmt.Sprintf("Load balancer %s, which stays, forwards to it.", users.Brief())
 	}
-	targetGroups := slices.DeleteFunc(slices.Clone(j.ELB), func(group topology.ELBObject) bool { return !group.UsedBy.Has(object.ID) })
-	for _, part := range append(targetGroups, object) {
+	for _, part := range append(slices.Clip(j.targetGroupsOf[object.ID]), object) {
 		switch {
 		case part.Owner().Cluster != j.Cluster || len(part.Tags.Served()) > 1:
 			return fmt.Sprintf("It forwards to target group %s, which may serve something else.", part.Name)

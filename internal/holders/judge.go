@@ -16,11 +16,13 @@ type judge struct {
 	holds  []hold
 	// staying gives, for each group that something will go on holding, the owner of one such thing.
 	staying map[string]string
+	// targetGroupsOf gives the target groups to which each load balancer forwards.
+	targetGroupsOf map[string][]topology.ELBObject
 }
 
 // Judge answers the question. It is the only place that decides what a clean-up removes.
 func Judge(in Input) Answer {
-	j := &judge{ownership: newOwnership(in), staying: map[string]string{}}
+	j := &judge{ownership: newOwnership(in), staying: map[string]string{}, targetGroupsOf: map[string][]topology.ELBObject{}}
 	j.judgeELB()
 	j.judgeEndpoints()
 	j.judgeInterfaces()

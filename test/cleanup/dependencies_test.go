@@ -115,7 +115,7 @@ func TestOnlyWhatTheClusterMadeAndLeftIsLeaked(t *testing.T) {
 		rule := w.holder(answer, w.c.Primary, holders.Rule, "security group "+endpoints)
 		kit.WantIDs(w.T, rule.IDs, w.IngressRules(endpoints)[0].ID)
 		kit.WantPhrases(w.T, rule.Remedy, "aws ec2 revoke-security-group-ingress --group-id "+endpoints)
-		kit.WantPhrases(w.T, w.holder(answer, w.c.Primary, holders.NetworkInterface, "Lambda").Remedy, "published version", "role was deleted", "delete-network-interface")
+		kit.WantPhrases(w.T, w.holder(answer, w.c.Primary, holders.NetworkInterface, "Lambda").Remedy, "published version", "role was deleted", "describe-network-interfaces")
 	})
 }
 

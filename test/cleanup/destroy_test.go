@@ -279,7 +279,7 @@ func TestWhatIsLeftIsListedWithItsOwnerAndACommand(t *testing.T) {
 			w.c.Delete()
 			w.Must(w.destroy())
 			w.WantWrites(0)
-			kit.WantPhrases(w.T, w.warnings, "nothing shows which cluster", "delete-network-interface --network-interface-id "+unknown)
+			kit.WantPhrases(w.T, w.warnings, "nothing shows which cluster", "describe-network-interfaces --network-interface-ids "+unknown)
 		},
 		"a group that something unseen holds": func(w *world) {
 			w.c.DeleteLeavingPrimary()

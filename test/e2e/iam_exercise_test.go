@@ -42,6 +42,13 @@ func newRichWorld(t *testing.T) richWorld {
 	return w
 }
 
+// deleteCluster leaves a classic load balancer with an instance, beside a cluster that has a node group.
+func (w richWorld) deleteCluster() {
+	node := w.Network.Cluster("mall", sandbox.ClusterSpec{}).Managed("web", sandbox.PoolSpec{Nodes: 1}).Nodes[0].ID
+	w.Cluster.Expose("old", sandbox.ExposeSpec{Controller: sandbox.LegacyController, Targets: []sandbox.Target{{ID: node}}})
+	w.Cluster.DeleteLeavingPrimary()
+}
+
 // ask reads a data source with the given arguments, as JSON, and wants it to fail or not.
 func (w richWorld) ask(source string, fails bool, arguments string) {
 	w.T.Helper()
@@ -75,7 +82,7 @@ func (w richWorld) useSimply(object string) {
 	case commandName:
 		w.command("audit", "--all")
 	case "ekssg_dependencies":
-		w.Cluster.DeleteLeavingPrimary()
+		w.deleteCluster()
 		w.ask(object, false, `"cluster": "shop"`)
 	case "ekssg_connectivity", "ekssg_audit":
 		w.ask(object, false, `"cluster": "shop"`)
@@ -83,7 +90,7 @@ func (w richWorld) useSimply(object string) {
 		root := w.Root(w.block(object))
 		root.MustApply()
 		if object == "ekssg_cleanup" {
-			w.Cluster.DeleteLeavingPrimary()
+			w.deleteCluster()
 		}
 		root.MustDestroy()
 	}
@@ -98,7 +105,7 @@ func (w richWorld) exercise(object string) {
 		w.command("groups", "shop")
 		w.command("why", "shop", "pools", w.foreign, "80")
 		w.command("snapshot", "shop")
-		w.Cluster.DeleteLeavingPrimary()
+		w.deleteCluster()
 		w.command("holders", "shop")
 	case "ekssg_dependencies":
 		w.ask(object, false, `"cluster": "shop"`)
@@ -153,6 +160,6 @@ func (w richWorld) exerciseCleanup() {
 	root := w.Root(w.block("ekssg_cleanup", "cluster_name ", "revoke_references = true\ndelete_load_balancers = true\ncluster_name "))
 	root.MustApply()
 	w.Terminate(w.workers.Nodes[0].ID) // A balancer with a healthy target would be left.
-	c.DeleteLeavingPrimary()
+	w.deleteCluster()
 	root.MustDestroy()
 }

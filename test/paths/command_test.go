@@ -148,7 +148,7 @@ func TestMistakesInTheArgumentsAreNamedBeforeAnyCall(t *testing.T) {
 			"audit shop --severity open_egress=fatal": "not a severity", "audit shop --webhook-port 0": "from 1 to 65535", "audit shop --concurrency 0": "above zero",
 			"why shop pools s3": "The form is", "why shop pools s3 https": "not a port", "why shop pools s3 70000": "from 1 to 65535", "why shop pool s3 443": "not a place",
 			"groups shop --region eu-west-1,eu-west-2": "Only audit", "snapshot shop --format text": "writes JSON", "audit --from no-such-file": "no-such-file",
-			"holders vpc-0123456789abcdef0": "no cluster or security group",
+			"holders eni-0123456789abcdef0": "eni-0123456789abcdef0 is no cluster",
 		} {
 			if r := w.want(2, line, want); r.out != "" {
 				w.T.Errorf("ekssg %s wrote %q", line, r.out)
