@@ -52,16 +52,18 @@ func (a *auditor) afterSyncs() *topology.Survey {
 	for i := range survey.Pools {
 		pool := &survey.Pools[i]
 		pool.Nodes, pool.Secondary = slices.Clone(pool.Nodes), slices.Clone(pool.Secondary)
-		follow := func(iface *topology.Interface) {
+		follow := func(iface *topology.Interface) *topology.Interface {
 			if change, edited := a.remedies.editedNodes[iface.InstanceID]; edited && iface.Role != topology.RoleBranch && slices.Equal(iface.GroupIDs, change.from) {
+				iface = new(*iface)
 				iface.GroupIDs = change.to
 			}
+			return iface
 		}
 		for j := range pool.Nodes {
-			follow(&pool.Nodes[j].Interface)
+			pool.Nodes[j].Interface = follow(pool.Nodes[j].Interface)
 		}
 		for j := range pool.Secondary {
-			follow(&pool.Secondary[j])
+			pool.Secondary[j] = follow(pool.Secondary[j])
 		}
 	}
 	return &survey

@@ -50,6 +50,12 @@ var unjudged = map[topology.Part]string{
 	topology.PartRefreshes:     "whether an instance refresh is replacing stale nodes",
 	topology.PartAssociations:  "groups that another VPC shares with this one",
 	topology.PartRouteLists:    "the routes that name a prefix list, such as S3's",
+	topology.PartVPC:           "the VPC's ranges beyond its subnets",
+	topology.PartDNS:           "the VPC's DNS settings",
+	topology.PartListeners:     "whether load balancers admit their clients",
+	topology.PartPodIdentities: "whether pods use Pod Identity",
+	topology.PartDetails:       "free addresses, endpoint policies, the health of node groups, classic load balancers and Block Public Access",
+	topology.PartDatabases:     "the databases that were named",
 }
 
 func (a *auditor) partlyChecked() []Finding {

@@ -57,18 +57,20 @@ func (c *Client) Cluster(ctx context.Context, name string) (topology.Cluster, er
 	}
 	if health := found.Health; health != nil {
 		for _, issue := range health.Issues {
-			cluster.Health = append(cluster.Health, topology.HealthIssue{
-				Code: string(issue.Code), Message: aws.ToString(issue.Message), ResourceIDs: topology.NewIDs(issue.ResourceIds...),
-			})
+			cluster.Health = append(cluster.Health, healthIssue(string(issue.Code), issue.Message, issue.ResourceIds))
 		}
 	}
 	if network := found.KubernetesNetworkConfig; network != nil {
 		cluster.IPv6 = network.IpFamily == ekstypes.IpFamilyIpv6
 	}
 	if compute := found.ComputeConfig; compute != nil && aws.ToBool(compute.Enabled) {
-		cluster.AutoModePools = topology.NewIDs(compute.NodePools...)
+		cluster.AutoMode, cluster.AutoModePools = true, topology.NewIDs(compute.NodePools...)
 	}
 	return cluster, nil
+}
+
+func healthIssue(code string, message *string, resourceIDs []string) topology.HealthIssue {
+	return topology.HealthIssue{Code: code, Message: aws.ToString(message), ResourceIDs: topology.NewIDs(resourceIDs...)}
 }
 
 func prefixesFrom(cidrs []string) (prefixes []netip.Prefix) {
@@ -135,6 +137,11 @@ func nodeGroupFrom(name string, found *ekstypes.Nodegroup) topology.NodeGroup {
 	if template := found.LaunchTemplate; template != nil {
 		group.Template = templateRef(template.Id, template.Name, template.Version)
 	}
+	if health := found.Health; health != nil {
+		for _, issue := range health.Issues {
+			group.Health = append(group.Health, healthIssue(string(issue.Code), issue.Message, issue.ResourceIds))
+		}
+	}
 	if resources := found.Resources; resources != nil {
 		group.RemoteAccess = aws.ToString(resources.RemoteAccessSecurityGroup)
 		for _, scaling := range resources.AutoScalingGroups {
@@ -167,6 +174,10 @@ func (c *Client) FargateProfiles(ctx context.Context, cluster string) ([]topolog
 		if err != nil || out.FargateProfile == nil {
 			return nil, unlessGone(err)
 		}
-		return []topology.FargateProfile{{Name: name, SubnetIDs: topology.NewIDs(out.FargateProfile.Subnets...)}}, nil
+		profile := topology.FargateProfile{Name: name, SubnetIDs: topology.NewIDs(out.FargateProfile.Subnets...)}
+		for _, selector := range out.FargateProfile.Selectors {
+			profile.Selectors = append(profile.Selectors, topology.FargateSelector{Namespace: aws.ToString(selector.Namespace), Labels: selector.Labels})
+		}
+		return []topology.FargateProfile{profile}, nil
 	})
 }

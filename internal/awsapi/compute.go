@@ -2,6 +2,7 @@ package awsapi
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
@@ -12,51 +13,74 @@ import (
 type ComputeScope struct {
 	// Reasons reads managed groups' own templates, which say why the primary is attached.
 	Reasons bool
-	// Instances, when set, supplies the VPC's instances in place of a listing for this cluster alone. They are edited.
-	Instances func(context.Context) ([]topology.Instance, error)
+	// Instances, when set, supplies the VPC's instances in place of a listing for this cluster alone.
+	Instances func(context.Context) ([]ListedInstance, error)
 }
 
 // splitNodesAfter is Kubernetes' own limit on nodes. Up to there, a few pages cost less than asking for the subnets.
 const splitNodesAfter = 5 * FullPage
 
-func (c *Client) clusterInstances(ctx context.Context, cluster topology.Cluster, scope ComputeScope) ([]topology.Instance, error) {
-	read := scope.Instances
-	if read == nil {
-		read = func(ctx context.Context) ([]topology.Instance, error) {
-			return c.VPCInstances(ctx, cluster.VPCID, InstanceScope{Cluster: cluster.Name, Split: Split{
-				After: splitNodesAfter, Subnets: func(ctx context.Context) (map[string]topology.Subnet, error) { return c.Subnets(ctx, cluster.VPCID) },
-			}})
-		}
+func (c *Client) vpcInstances(ctx context.Context, cluster topology.Cluster, scope ComputeScope) ([]ListedInstance, error) {
+	if scope.Instances != nil {
+		return scope.Instances(ctx)
 	}
-	all, err := read(ctx)
-	return slices.DeleteFunc(all, func(i topology.Instance) bool { return !i.Clusters.Has(cluster.Name) }), err
+	return c.VPCInstances(ctx, cluster.VPCID, InstanceScope{Cluster: cluster.Name, Split: Split{
+		After: splitNodesAfter, Subnets: func(ctx context.Context) (map[string]topology.Subnet, error) { return c.Subnets(ctx, cluster.VPCID) },
+	}})
 }
 
-// Compute reads a cluster's instances and whatever launches them, but not its Fargate profiles.
-// The number of calls follows the number of pools, and pages of a thousand nodes.
-func (c *Client) Compute(ctx context.Context, cluster topology.Cluster, scope ComputeScope) (topology.Compute, error) {
-	compute := topology.Compute{ScalingGroups: map[string]topology.ScalingGroup{}, Launches: map[topology.LaunchRef]topology.LaunchSpec{}}
+// addInstances adds those of the instances that are the cluster's, with whatever interfaces were listed with them.
+func addInstances(facts *topology.Facts, listed []ListedInstance) {
+	facts.Instances = slices.Grow(facts.Instances, len(listed))
+	var interfaces [][]topology.Interface
+	for i := range listed {
+		if instance := &listed[i]; instance.clusters.Has(facts.Cluster.Name) {
+			facts.Instances = append(facts.Instances, instance.Instance)
+			if instance.attached != nil {
+				interfaces = append(interfaces, instance.attached.interfaces)
+				maps.Copy(facts.GroupsByName, instance.attached.firewallManaged)
+			}
+		}
+	}
+	facts.Interfaces = inOrder(slices.Concat(interfaces...), interfaceID)
+}
+
+// Compute reads a cluster's instances and whatever launches them, but not its Fargate profiles. The facts have the instances'
+// interfaces unless the listing was bare. The number of calls follows the number of pools, and pages of a thousand nodes.
+func (c *Client) Compute(ctx context.Context, cluster topology.Cluster, scope ComputeScope) (topology.Facts, error) {
+	facts := topology.Facts{Cluster: cluster, Compute: topology.Compute{
+		ScalingGroups: map[string]topology.ScalingGroup{}, Launches: map[topology.LaunchRef]topology.LaunchSpec{}, GroupsByName: map[string]string{},
+	}}
 	var scaling []topology.ScalingGroup
 	err := Together(ctx,
-		func(ctx context.Context) (err error) {
-			compute.Instances, err = c.clusterInstances(ctx, cluster, scope)
+		func(ctx context.Context) error {
+			listed, err := c.vpcInstances(ctx, cluster, scope)
+			addInstances(&facts, listed)
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			compute.NodeGroups, err = c.nodeGroups(ctx, cluster.Name)
+			facts.NodeGroups, err = c.nodeGroups(ctx, cluster.Name)
 			return err
 		},
 		func(ctx context.Context) (err error) {
 			scaling, err = c.taggedScalingGroups(ctx, cluster.Name)
 			return err
 		})
-	if err != nil {
-		return compute, err
+	if err == nil {
+		err = c.readLaunchers(ctx, cluster, facts.Compute, scaling, scope.Reasons)
 	}
+	if err != nil {
+		return topology.Facts{Cluster: cluster}, err
+	}
+	return facts, nil
+}
+
+// readLaunchers fills the maps of compute. scaling are the Auto Scaling groups that were found by their tags.
+func (c *Client) readLaunchers(ctx context.Context, cluster topology.Cluster, compute topology.Compute, scaling []topology.ScalingGroup, reasons bool) error {
 	untagged, err := c.namedScalingGroups(ctx, scalingGroupNames(compute).Without(
 		topology.NewIDs(lists.Map(scaling, func(g topology.ScalingGroup) string { return g.Name })...)))
 	if err != nil {
-		return compute, err
+		return err
 	}
 	var refs []topology.LaunchRef
 	for _, group := range slices.Concat(scaling, untagged) {
@@ -65,13 +89,16 @@ func (c *Client) Compute(ctx context.Context, cluster topology.Cluster, scope Co
 		refs = append(refs, lists.Map(group.Overrides, func(o topology.Override) topology.LaunchRef { return o.Launch })...)
 	}
 	if err := c.readLaunches(ctx, refs, compute.Launches); err != nil {
-		return compute, err
+		return err
 	}
-	if err := c.readLaunches(ctx, ownTemplates(compute, cluster.PrimaryID, scope.Reasons), compute.Launches); err != nil {
-		return compute, err
+	if err := c.readLaunches(ctx, ownTemplates(compute, cluster.PrimaryID, reasons), compute.Launches); err != nil {
+		return err
 	}
-	compute.GroupsByName, err = c.groupsByName(ctx, cluster.VPCID, groupNames(compute))
-	return compute, err
+	groups, err := list(ctx, c.groupsPage, Filter{"group-name", groupNames(compute)}, ByVPC(cluster.VPCID).literal())
+	for _, group := range groups {
+		compute.GroupsByName[group.Name] = group.ID
+	}
+	return err
 }
 
 func scalingGroupNames(compute topology.Compute) topology.IDs {
@@ -103,23 +130,14 @@ func ownTemplates(compute topology.Compute, primaryID string, reasons bool) []to
 }
 
 func groupNames(compute topology.Compute) topology.IDs {
-	var names topology.IDs
+	var names []string
 	for _, spec := range compute.Launches {
-		names = names.With(spec.GroupNames...)
+		names = append(names, spec.GroupNames...)
 		if !spec.NamesGroups() {
-			names = names.With("default")
+			names = append(names, "default")
 		}
 	}
-	return names
-}
-
-func (c *Client) groupsByName(ctx context.Context, vpcID string, names topology.IDs) (map[string]string, error) {
-	groups, err := list(ctx, c.groupsPage, Filter{"group-name", names}, ByVPC(vpcID).literal())
-	ids := map[string]string{}
-	for _, group := range groups {
-		ids[group.Name] = group.ID
-	}
-	return ids, err
+	return topology.NewIDs(names...)
 }
 
 // FargateInterfaces returns the interfaces in the profiles' subnets that could be pods.

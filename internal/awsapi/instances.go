@@ -13,9 +13,25 @@ import (
 // liveStates includes stopped instances: those of a warm pool come back with the groups they had.
 var liveStates = Filter{"instance-state-name", []string{"pending", "running", "stopping", "stopped"}}
 
+// ListedInstance is an instance of a VPC, with what only its listing says of it.
+type ListedInstance struct {
+	topology.Instance
+	subnetID string
+	// clusters are those that its tags name.
+	clusters topology.IDs
+	// attached is nil in a bare listing.
+	attached *attachments
+}
+
+// attachments are an instance's interfaces, and the IDs by name of their groups that Firewall Manager attached.
+type attachments struct {
+	interfaces      []topology.Interface
+	firewallManaged map[string]string
+}
+
 // InstanceScope says which instances of a VPC to read, and how.
 type InstanceScope struct {
-	// Cluster, when set, lets EC2 leave out most of what is not that cluster's. The caller still checks Clusters.
+	// Cluster, when set, lets EC2 leave out most of what is not that cluster's. Compute checks the rest.
 	Cluster string
 	// Bare leaves out the instances' interfaces, for a caller that lists the whole VPC's anyway.
 	Bare bool
@@ -23,16 +39,16 @@ type InstanceScope struct {
 }
 
 // VPCInstances returns the live instances of a VPC, in order of ID.
-func (c *Client) VPCInstances(ctx context.Context, vpcID string, scope InstanceScope) ([]topology.Instance, error) {
+func (c *Client) VPCInstances(ctx context.Context, vpcID string, scope InstanceScope) ([]ListedInstance, error) {
 	filters := []ec2types.Filter{ByVPC(vpcID).literal(), liveStates.literal()}
 	if scope.Cluster != "" {
 		// Filters on different tags cannot be ORed, so this asks for any of the keys, whatever their values.
 		filters = append(filters, ByTagKey(topology.MembershipKeys(scope.Cluster)...).literal())
 	}
-	return c.listInstances(scope.Bare, func(fetch page[topology.Instance]) ([]topology.Instance, error) {
-		return splitListing[topology.Instance]{
+	return c.listInstances(scope.Bare, func(fetch page[ListedInstance]) ([]ListedInstance, error) {
+		return splitListing[ListedInstance]{
 			Split: scope.Split, fetch: fetch, filters: filters, pace: &c.instancePace,
-			idOf: func(i *topology.Instance) string { return i.ID }, subnetOf: func(i *topology.Instance) string { return i.SubnetID },
+			idOf: func(i *ListedInstance) string { return i.ID }, subnetOf: func(i *ListedInstance) string { return i.subnetID },
 		}.read(ctx)
 	})
 }
@@ -42,7 +58,7 @@ func (c *Client) InstanceClusters(ctx context.Context, ids topology.IDs) (map[st
 	instances, err := c.instancesByID(ctx, ids)
 	clusters := make(map[string]topology.IDs, len(instances))
 	for _, instance := range instances {
-		clusters[instance.ID] = instance.Clusters
+		clusters[instance.ID] = instance.clusters
 	}
 	return clusters, err
 }
@@ -53,23 +69,23 @@ func (c *Client) InstanceIsLive(ctx context.Context, id string) (bool, error) {
 	return len(instances) > 0, err
 }
 
-func (c *Client) instancesByID(ctx context.Context, ids []string, fixed ...ec2types.Filter) ([]topology.Instance, error) {
-	return c.listInstances(true, func(fetch page[topology.Instance]) ([]topology.Instance, error) {
+func (c *Client) instancesByID(ctx context.Context, ids []string, fixed ...ec2types.Filter) ([]ListedInstance, error) {
+	return c.listInstances(true, func(fetch page[ListedInstance]) ([]ListedInstance, error) {
 		return list(ctx, fetch, Filter{"instance-id", ids}, fixed...)
 	})
 }
 
-func (c *Client) listInstances(bare bool, read func(page[topology.Instance]) ([]topology.Instance, error)) ([]topology.Instance, error) {
+func (c *Client) listInstances(bare bool, read func(page[ListedInstance]) ([]ListedInstance, error)) ([]ListedInstance, error) {
 	shared := newInterner()
-	addReservation := func(r *pageReader, instances *[]topology.Instance) {
+	addReservation := func(r *pageReader, instances *[]ListedInstance) {
 		r.each("instancesset", func() { r.each("item", func() { *instances = append(*instances, r.instance(bare)) }) })
 	}
-	instances, err := includingHidden(func(include *bool) ([]topology.Instance, error) {
-		return read(func(ctx context.Context, filters []ec2types.Filter, token *string) (items []topology.Instance, next *string, err error) {
+	instances, err := includingHidden(func(include *bool) ([]ListedInstance, error) {
+		return read(func(ctx context.Context, filters []ec2types.Filter, token *string) (items []ListedInstance, next *string, err error) {
 			_, err = c.describeInstances(withReader(ctx, scanPage(shared, "reservationset", &items, &next, addReservation)),
 				&ec2.DescribeInstancesInput{Filters: filters, NextToken: token, MaxResults: aws.Int32(ec2PageSize), IncludeManagedResources: include})
 			return items, next, err
 		})
 	})
-	return inOrder(instances, func(i topology.Instance) string { return i.ID }), err
+	return inOrder(instances, func(i ListedInstance) string { return i.ID }), err
 }

@@ -3,6 +3,7 @@ package awsapi
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -50,7 +51,18 @@ func (c *Client) listInterfaces(read func(page[topology.Interface]) ([]topology.
 			return items, next, err
 		})
 	})
-	return inOrder(interfaces, func(n topology.Interface) string { return n.ID }), err
+	return inOrder(interfaces, interfaceID), err
+}
+
+func interfaceID(iface topology.Interface) string {
+	return iface.ID
+}
+
+// JoinInterfaces returns the interfaces of both lists in order of ID. One that is in both is taken from the first.
+func JoinInterfaces(first, second []topology.Interface) []topology.Interface {
+	all := slices.Concat(first, second)
+	slices.SortStableFunc(all, func(a, b topology.Interface) int { return strings.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(all, func(a, b topology.Interface) bool { return a.ID == b.ID })
 }
 
 func isFirst(card, device *int32) bool {

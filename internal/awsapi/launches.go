@@ -89,15 +89,17 @@ type launch struct {
 // readLaunches adds to known those of refs that it lacks and that still exist.
 func (c *Client) readLaunches(ctx context.Context, refs []topology.LaunchRef, known map[topology.LaunchRef]topology.LaunchSpec) error {
 	var templates []topology.LaunchRef
-	var configurations topology.IDs
+	var configurations []string
+	asked := map[topology.LaunchRef]bool{}
 	for _, ref := range refs {
 		switch _, have := known[ref]; {
-		case have || ref.IsZero() || slices.Contains(templates, ref):
+		case have || ref.IsZero() || asked[ref]:
 		case ref.Configuration != "":
-			configurations = configurations.With(ref.Configuration)
+			configurations = append(configurations, ref.Configuration)
 		default:
 			templates = append(templates, ref)
 		}
+		asked[ref] = true
 	}
 	var fromTemplates, fromConfigurations []launch
 	err := Together(ctx,
@@ -106,7 +108,7 @@ func (c *Client) readLaunches(ctx context.Context, refs []topology.LaunchRef, kn
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			fromConfigurations, err = gather(ctx, slices.Collect(slices.Chunk(configurations, scalingNames)), c.configurations)
+			fromConfigurations, err = gather(ctx, slices.Collect(slices.Chunk(topology.NewIDs(configurations...), scalingNames)), c.configurations)
 			return err
 		})
 	for _, found := range slices.Concat(fromTemplates, fromConfigurations) {
@@ -135,15 +137,22 @@ func (c *Client) templateVersion(ctx context.Context, ref topology.LaunchRef) ([
 		return nil, err
 	}
 	data := versions[0].LaunchTemplateData
-	spec := specFrom(slices.Concat(data.SecurityGroupIds, data.SecurityGroups))
+	spec := specFrom(slices.Concat(data.SecurityGroupIds, data.SecurityGroups), nil)
 	for _, n := range data.NetworkInterfaces {
 		switch {
 		case isFirst(n.NetworkCardIndex, n.DeviceIndex) && aws.ToString(n.InterfaceType) != "efa-only":
 			spec.GroupIDs = spec.GroupIDs.With(n.Groups...)
 			spec.ReusesInterface = aws.ToString(n.NetworkInterfaceId) != ""
+			spec.PublicAddress = publicAddressing(n.AssociatePublicIpAddress)
 		case len(n.Groups) > 0 && aws.ToString(n.InterfaceType) != "efa-only":
 			spec.Secondary = append(spec.Secondary, topology.NewIDs(n.Groups...))
 		}
+	}
+	if spec.ReusesInterface {
+		spec.PublicAddress = ""
+	} else if len(data.NetworkInterfaces) > 1 {
+		// EC2 gives no public address to an instance that launches with several interfaces.
+		spec.PublicAddress = topology.PublicNever
 	}
 	return []launch{{ref, spec}}, nil
 }
@@ -157,14 +166,24 @@ func (c *Client) configurations(ctx context.Context, names topology.IDs) ([]laun
 			return nil, nil, err
 		}
 		return lists.Map(out.LaunchConfigurations, func(found astypes.LaunchConfiguration) launch {
-			return launch{topology.LaunchRef{Configuration: aws.ToString(found.LaunchConfigurationName)}, specFrom(found.SecurityGroups)}
+			return launch{topology.LaunchRef{Configuration: aws.ToString(found.LaunchConfigurationName)}, specFrom(found.SecurityGroups, found.AssociatePublicIpAddress)}
 		}), out.NextToken, nil
 	})
 }
 
 // specFrom tells IDs from names, which cannot start with sg-.
-func specFrom(groups []string) topology.LaunchSpec {
+func specFrom(groups []string, public *bool) topology.LaunchSpec {
 	all := topology.NewIDs(groups...)
 	ids := all.Where(func(group string) bool { return strings.HasPrefix(group, "sg-") })
-	return topology.LaunchSpec{GroupIDs: ids, GroupNames: all.Without(ids)}
+	return topology.LaunchSpec{GroupIDs: ids, GroupNames: all.Without(ids), PublicAddress: publicAddressing(public)}
+}
+
+func publicAddressing(associate *bool) topology.PublicAddressing {
+	switch {
+	case associate == nil:
+		return topology.PublicBySubnet
+	case *associate:
+		return topology.PublicAlways
+	}
+	return topology.PublicNever
 }

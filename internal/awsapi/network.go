@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -33,25 +32,11 @@ func routeTableFrom(found ec2types.RouteTable) topology.RouteTable {
 			state.State == ec2types.RouteTableAssociationStateCodeAssociating {
 			table.Main = table.Main || aws.ToBool(association.Main)
 			table.SubnetIDs = table.SubnetIDs.With(aws.ToString(association.SubnetId))
+			table.GatewayIDs = table.GatewayIDs.With(aws.ToString(association.GatewayId))
 		}
 	}
-	// Of two routes to one destination, the static one wins over one that a VPN gateway propagates, so it comes first.
-	slices.SortStableFunc(table.Routes, func(a, b topology.Route) int {
-		return cmp.Or(cmp.Compare(a.PrefixListID, b.PrefixListID), a.CIDR.Compare(b.CIDR), cmp.Compare(vpnLast(a), vpnLast(b)))
-	})
+	topology.SortRoutes(table.Routes)
 	return table
-}
-
-func vpnLast(route topology.Route) int {
-	if route.Hop == topology.HopVPN {
-		return 1
-	}
-	return 0
-}
-
-var hopsByIDPrefix = map[string]topology.Hop{
-	"local": topology.HopLocal, "igw": topology.HopInternet, "eigw": topology.HopEgressOnly, "nat": topology.HopNAT,
-	"tgw": topology.HopTransit, "pcx": topology.HopPeering, "vgw": topology.HopVPN,
 }
 
 func routeFrom(found ec2types.Route) topology.Route {
@@ -62,12 +47,7 @@ func routeFrom(found ec2types.Route) topology.Route {
 			found.VpcPeeringConnectionId, found.InstanceId, found.NetworkInterfaceId, found.CarrierGatewayId, found.LocalGatewayId,
 			found.CoreNetworkArn, found.OdbNetworkArn, found.IpAddress),
 	}
-	kind, _, _ := strings.Cut(route.TargetID, "-")
-	route.Hop = cmp.Or(hopsByIDPrefix[kind], topology.HopAppliance)
-	// A firewall's endpoint has the same kind of ID, but cannot be the target for a prefix list.
-	if kind == "vpce" && route.PrefixListID != "" {
-		route.Hop = topology.HopGatewayEndpoint
-	}
+	route.Hop = topology.HopOf(route.TargetID, route.PrefixListID)
 	return route
 }
 
@@ -89,12 +69,10 @@ func (c *Client) ACLs(ctx context.Context, vpcID string) ([]topology.NetworkACL,
 
 func aclFrom(found ec2types.NetworkAcl) topology.NetworkACL {
 	acl := topology.NetworkACL{
-		ID: aws.ToString(found.NetworkAclId), Entries: lists.Map(found.Entries, aclEntryFrom),
+		ID: aws.ToString(found.NetworkAclId), Default: aws.ToBool(found.IsDefault), Entries: lists.Map(found.Entries, aclEntryFrom),
 		SubnetIDs: topology.NewIDs(lists.Map(found.Associations, func(a ec2types.NetworkAclAssociation) string { return aws.ToString(a.SubnetId) })...),
 	}
-	slices.SortFunc(acl.Entries, func(a, b topology.ACLEntry) int {
-		return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Direction, b.Direction), a.CIDR.Compare(b.CIDR))
-	})
+	topology.SortACLEntries(acl.Entries)
 	return acl
 }
 
@@ -129,7 +107,8 @@ func (c *Client) NATGateways(ctx context.Context, vpcID string) ([]topology.NATG
 
 func natGatewayFrom(found ec2types.NatGateway) topology.NATGateway {
 	gateway := topology.NATGateway{
-		ID: aws.ToString(found.NatGatewayId), SubnetID: aws.ToString(found.SubnetId), Private: found.ConnectivityType == ec2types.ConnectivityTypePrivate,
+		ID: aws.ToString(found.NatGatewayId), SubnetID: aws.ToString(found.SubnetId), RouteTableID: aws.ToString(found.RouteTableId),
+		Private: found.ConnectivityType == ec2types.ConnectivityTypePrivate,
 	}
 	for _, address := range found.NatGatewayAddresses {
 		if address.Status != ec2types.NatGatewayAddressStatusFailed {

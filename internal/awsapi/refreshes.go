@@ -16,29 +16,26 @@ var refreshUnderWay = []astypes.InstanceRefreshStatus{
 	astypes.InstanceRefreshStatusCancelling, astypes.InstanceRefreshStatusRollbackInProgress,
 }
 
-// MarkRefreshing sets Busy on the self-managed pools that an instance refresh is moving to a desired configuration.
-// Such a group names its old template until the refresh succeeds, so its new nodes look stale. Only a pool with
-// stale nodes costs a call.
-func (c *Client) MarkRefreshing(ctx context.Context, pools []topology.Pool) error {
-	var suspects []*topology.Pool
-	for i := range pools {
-		if pool := &pools[i]; pool.Kind == topology.SelfManaged && slices.ContainsFunc(pool.Nodes, topology.Node.Stale) {
-			suspects = append(suspects, pool)
+// Refreshing returns the self-managed pools' Auto Scaling groups that an instance refresh is moving to a desired
+// configuration. Such a group names its old template until the refresh succeeds, so its new nodes look stale. Only a pool
+// with stale nodes costs a call.
+func (c *Client) Refreshing(ctx context.Context, pools []topology.Pool) (topology.IDs, error) {
+	var suspects []string
+	for _, pool := range pools {
+		if pool.Kind == topology.SelfManaged && slices.ContainsFunc(pool.Nodes, topology.Node.Stale) {
+			suspects = append(suspects, pool.Name)
 		}
 	}
-	busy, err := gather(ctx, suspects, func(ctx context.Context, pool *topology.Pool) ([]*topology.Pool, error) {
-		refreshes, err := c.latestRefreshes(ctx, pool.Name)
+	names, err := gather(ctx, suspects, func(ctx context.Context, name string) ([]string, error) {
+		refreshes, err := c.latestRefreshes(ctx, name)
 		if !slices.ContainsFunc(refreshes, func(refresh astypes.InstanceRefresh) bool {
 			return refresh.DesiredConfiguration != nil && slices.Contains(refreshUnderWay, refresh.Status)
 		}) {
 			return nil, err
 		}
-		return []*topology.Pool{pool}, nil
+		return []string{name}, nil
 	})
-	for _, pool := range busy {
-		pool.Busy = true
-	}
-	return err
+	return topology.NewIDs(names...), err
 }
 
 // latestRefreshes stops at the first page that holds any: the newest come first, and only one runs at a time.

@@ -67,6 +67,7 @@ func ruleFrom(r ec2types.SecurityGroupRule) topology.Rule {
 	}
 	if r.ReferencedGroupInfo != nil {
 		rule.PeerID, rule.PeerVPCID = aws.ToString(r.ReferencedGroupInfo.GroupId), aws.ToString(r.ReferencedGroupInfo.VpcId)
+		rule.PeeringID = aws.ToString(r.ReferencedGroupInfo.VpcPeeringConnectionId)
 	}
 	return rule
 }

@@ -88,7 +88,7 @@ type foundInterface struct {
 	labels topology.Labels
 	// attached says that EC2 described an attachment, and further that it is not an instance's first.
 	attached, further bool
-	firewallManaged   topology.IDs
+	firewallManaged   []topology.Group
 }
 
 // networkInterface reads an interface, as either listing describes it.
@@ -158,7 +158,7 @@ func (r *pageReader) group(n *foundInterface) {
 		}
 	}
 	if n.GroupIDs = append(n.GroupIDs, group.ID); group.IsFirewallManaged() {
-		n.firewallManaged = n.firewallManaged.With(group.ID)
+		n.firewallManaged = append(n.firewallManaged, group)
 	}
 }
 
@@ -185,7 +185,7 @@ func (r *pageReader) finish(n *foundInterface) topology.Interface {
 }
 
 // instance reads an instance, and unless it is to be bare, its interfaces.
-func (r *pageReader) instance(bare bool) (instance topology.Instance) {
+func (r *pageReader) instance(bare bool) (instance ListedInstance) {
 	var interfaces []foundInterface
 	for name := range r.children() {
 		switch string(name) {
@@ -194,10 +194,12 @@ func (r *pageReader) instance(bare bool) (instance topology.Instance) {
 		case "instancetype":
 			instance.Type = r.word()
 		case "subnetid":
-			instance.SubnetID = r.word()
+			instance.subnetID = r.word()
+		case "privatednsname":
+			instance.DNSName = r.text()
 		case "tagset":
 			tags := r.tags()
-			instance.Origin, instance.Clusters = topology.OriginOf(tags), tags.Clusters()
+			instance.Origin, instance.clusters = topology.OriginOf(tags), tags.Clusters()
 		case "networkinterfaceset":
 			if !bare {
 				r.each("item", func() { interfaces = append(interfaces, r.networkInterface()) })
@@ -206,16 +208,19 @@ func (r *pageReader) instance(bare bool) (instance topology.Instance) {
 	}
 	origin := &instance.Origin
 	r.shared.share([]*string{
-		&instance.Type, &instance.SubnetID, &origin.NodeGroup, &origin.ScalingGroup, &origin.KarpenterPool, &origin.AutoModePool, &origin.TemplateID,
-	}, &instance.Clusters)
+		&instance.Type, &instance.subnetID, &origin.NodeGroup, &origin.ScalingGroup, &origin.KarpenterPool, &origin.AutoModePool, &origin.TemplateID, &origin.NodeClass,
+	}, &instance.clusters)
+	if !bare {
+		instance.attached = &attachments{firewallManaged: map[string]string{}}
+	}
 	for i := range interfaces {
 		n := &interfaces[i]
 		// EC2 gives no tags for an instance's interfaces.
 		n.labels.Tags = nil
 		n.InstanceID, n.further = instance.ID, n.further || !n.attached && len(interfaces) > 1
-		instance.Interfaces = append(instance.Interfaces, new(r.finish(n)))
-		if len(n.firewallManaged) > 0 {
-			instance.FirewallManaged = instance.FirewallManaged.With(n.firewallManaged...)
+		instance.attached.interfaces = append(instance.attached.interfaces, r.finish(n))
+		for _, group := range n.firewallManaged {
+			instance.attached.firewallManaged[group.Name] = group.ID
 		}
 	}
 	return instance

@@ -120,7 +120,7 @@ func TestAnInterfaceIsReadWhateverTheOrderOfItsFields(t *testing.T) {
 	}
 	want := topology.Interface{
 		ID: "eni-1", SubnetID: "subnet-1", VPCID: "vpc-1", OwnerID: "1", Role: topology.RoleCNI, Description: "aws-K8S-i-1",
-		GroupIDs: topology.IDs{"sg-a", "sg-b"}, InstanceID: "i-1", Detaching: true, Marked: true, Clusters: topology.IDs{"shop"},
+		GroupIDs: topology.IDs{"sg-a", "sg-b"}, InstanceID: "i-1", Detaching: true, Clusters: topology.IDs{"shop"},
 		Addresses: []netip.Addr{netip.MustParseAddr("10.0.0.9"), netip.MustParseAddr("10.0.0.2"), netip.MustParseAddr("2001:db8::1")},
 		Delegated: []netip.Prefix{netip.MustParsePrefix("10.0.1.0/28")}, PublicAddress: netip.MustParseAddr("203.0.113.1"),
 	}

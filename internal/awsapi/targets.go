@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -40,6 +41,9 @@ func (c *Client) LoadBalancers(ctx context.Context) (map[string][]topology.LoadB
 				Name: aws.ToString(b.LoadBalancerName), ARN: aws.ToString(b.LoadBalancerArn),
 				Network: b.Type == elbv2types.LoadBalancerTypeEnumNetwork, GroupIDs: topology.NewIDs(b.SecurityGroups...),
 				SubnetIDs: topology.NewIDs(lists.Map(b.AvailabilityZones, func(z elbv2types.AvailabilityZone) string { return aws.ToString(z.SubnetId) })...),
+				Zones:     topology.NewIDs(lists.Map(b.AvailabilityZones, func(z elbv2types.AvailabilityZone) string { return aws.ToString(z.ZoneName) })...),
+				DNSName:   strings.ToLower(aws.ToString(b.DNSName)), InternetFacing: b.Scheme == elbv2types.LoadBalancerSchemeEnumInternetFacing,
+				ExemptsPrivateLink: aws.ToString(b.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic) == "off",
 			})
 		}
 	}
@@ -136,6 +140,9 @@ func (c *Client) Members(ctx context.Context, group ListedTargetGroup) ([]topolo
 		member.HealthPort = cmp.Or(portFrom(found.HealthCheckPort), group.healthPort, member.Port)
 		if member.Address, err = netip.ParseAddr(aws.ToString(found.Target.Id)); err != nil {
 			member.InstanceID = aws.ToString(found.Target.Id)
+		}
+		if health := found.TargetHealth; health != nil {
+			member.State, member.Reason = string(health.State), string(health.Reason)
 		}
 		members = append(members, member)
 	}

@@ -35,13 +35,15 @@ func endpointFrom(e ec2types.VpcEndpoint) topology.Endpoint {
 	return topology.Endpoint{
 		ID: aws.ToString(e.VpcEndpointId), VPCID: aws.ToString(e.VpcId), OwnerID: aws.ToString(e.OwnerId),
 		Service: aws.ToString(e.ServiceName), Type: strings.ToLower(string(e.VpcEndpointType)),
-		PrivateDNS:   aws.ToBool(e.PrivateDnsEnabled),
-		InboundOnly:  e.DnsOptions != nil && aws.ToBool(e.DnsOptions.PrivateDnsOnlyForInboundResolverEndpoint),
-		IPv6:         e.IpAddressType == ec2types.IpAddressTypeDualstack || e.IpAddressType == ec2types.IpAddressTypeIpv6,
-		GuardDuty:    strings.Contains(aws.ToString(e.ServiceName), ".guardduty-data"),
-		GroupIDs:     topology.NewIDs(lists.Map(e.Groups, func(g ec2types.SecurityGroupIdentifier) string { return aws.ToString(g.GroupId) })...),
-		SubnetIDs:    topology.NewIDs(e.SubnetIds...),
-		InterfaceIDs: topology.NewIDs(e.NetworkInterfaceIds...),
+		PrivateDNS:      aws.ToBool(e.PrivateDnsEnabled),
+		InboundOnly:     e.DnsOptions != nil && aws.ToBool(e.DnsOptions.PrivateDnsOnlyForInboundResolverEndpoint),
+		IPv6:            e.IpAddressType == ec2types.IpAddressTypeDualstack || e.IpAddressType == ec2types.IpAddressTypeIpv6,
+		GuardDuty:       strings.Contains(aws.ToString(e.ServiceName), ".guardduty-data"),
+		GroupIDs:        topology.NewIDs(lists.Map(e.Groups, func(g ec2types.SecurityGroupIdentifier) string { return aws.ToString(g.GroupId) })...),
+		SubnetIDs:       topology.NewIDs(e.SubnetIds...),
+		InterfaceIDs:    topology.NewIDs(e.NetworkInterfaceIds...),
+		Policy:          aws.ToString(e.PolicyDocument),
+		NetworkFirewall: e.VpcEndpointType == ec2types.VpcEndpointTypeGatewayLoadBalancer && tagsFrom(e.Tags).Has("AWSNetworkFirewallManaged"),
 	}
 }
 
@@ -68,10 +70,18 @@ func subnetFrom(s ec2types.Subnet) topology.Subnet {
 			cidrs = append(cidrs, prefixFrom(aws.ToString(block.Ipv6CidrBlock)))
 		}
 	}
-	return topology.Subnet{
+	subnet := topology.Subnet{
 		ID: aws.ToString(s.SubnetId), OwnerID: aws.ToString(s.OwnerId), PublicOnLaunch: aws.ToBool(s.MapPublicIpOnLaunch),
 		CIDRs: slices.DeleteFunc(cidrs, func(p netip.Prefix) bool { return !p.IsValid() }),
+		Zone:  aws.ToString(s.AvailabilityZone), Tags: tagsFrom(s.Tags),
 	}
+	if aws.ToString(s.CidrBlock) != "" {
+		subnet.FreeAddresses = s.AvailableIpAddressCount
+	}
+	if states := s.BlockPublicAccessStates; states != nil && states.InternetGatewayBlockMode != ec2types.BlockPublicAccessModeOff {
+		subnet.BlockPublicAccess = topology.PublicAccessBlock(states.InternetGatewayBlockMode)
+	}
+	return subnet
 }
 
 // PrefixLists returns those of the lists that are visible, with their entries.

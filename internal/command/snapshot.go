@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -63,7 +64,7 @@ func (r *run) survey(ctx context.Context, cluster string, extra topology.IDs) (*
 // needs fails when the cluster itself, or one of the parts, could not be read.
 func needs(survey *topology.Survey, parts ...topology.Part) error {
 	for _, gap := range survey.Gaps {
-		if lone := (topology.Facts{Gaps: []topology.Gap{gap}}); !lone.Saw(parts...) && !gap.SharedVPC {
+		if (gap.Part == topology.PartCluster || slices.Contains(parts, gap.Part)) && !gap.SharedVPC {
 			return topology.Problemf("Cannot read the "+string(gap.Part), "%s %s", gap.Cause, gap.Remedy)
 		}
 	}

@@ -222,6 +222,7 @@ func TestASurveyIsAnsweredWithoutAWSInWordsForAnyCaller(t *testing.T) {
 	in.rule("sgr-1", "other", "primary", "")
 	survey := &topology.Survey{
 		Facts: topology.Facts{
+			Read:       topology.AWSParts(),
 			Cluster:    topology.Cluster{Name: "shop", Region: "eu-west-1", PrimaryID: "primary", AdditionalIDs: topology.IDs{"additional"}},
 			Groups:     in.Groups,
 			Interfaces: in.Interfaces,

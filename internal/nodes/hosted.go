@@ -38,10 +38,10 @@ func Hosted(pools []topology.Pool, members []topology.Member) func(topology.Memb
 	}
 	for p := range pools {
 		for i := range pools[p].Nodes {
-			visit(&pools[p].Nodes[i].Interface)
+			visit(pools[p].Nodes[i].Interface)
 		}
 		for i := range pools[p].Secondary {
-			visit(&pools[p].Secondary[i])
+			visit(pools[p].Secondary[i])
 		}
 	}
 	return func(member topology.Member) bool { return instances[member.InstanceID] || addresses[member.Address] }

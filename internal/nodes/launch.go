@@ -15,32 +15,33 @@ type variant struct {
 	secondary []topology.IDs
 	// unnamed is true when groups come from no template, but from EC2 or EKS.
 	unnamed bool
+	public  topology.PublicAddressing
 }
 
 func (b *builder) addScalingGroup(group topology.ScalingGroup) {
 	pool := b.pool(topology.SelfManaged, group.Name)
 	b.poolOfGroup[group.Name] = pool
-	pool.SubnetIDs = group.SubnetIDs
+	pool.SubnetIDs, pool.Busy = group.SubnetIDs, b.Refreshing.Has(group.Name)
 	// EC2 gives an instance with no groups the VPC's default.
-	b.setVariants(pool, b.variantsOf(group, topology.NewIDs(b.GroupsByName["default"])))
-	if pool.ExpectedIDs().Has(b.cluster.PrimaryID) {
+	b.setVariants(pool, b.variantsOf(group, topology.NewIDs(b.groupIDs["default"])))
+	if pool.ExpectedIDs().Has(b.Cluster.PrimaryID) {
 		pool.PrimaryReason = NamedInTemplate
 	}
 }
 
 func (b *builder) addNodeGroup(group topology.NodeGroup) {
 	pool := b.pool(topology.Managed, group.Name)
-	pool.SubnetIDs = group.SubnetIDs
+	pool.SubnetIDs, pool.Health = group.SubnetIDs, group.Health
 	pool.Busy = slices.Contains([]string{"CREATING", "UPDATING", "DELETING"}, group.Status)
 
 	// What EKS would put in its copy of the template, for when there is no copy to read.
 	// It adds nothing once the template names a group, even for another interface.
 	own, readable := b.Launches[group.Template]
 	var added topology.IDs
-	if b.cluster.PrimaryID != "" && len(own.Secondary) == 0 {
-		added = topology.NewIDs(b.cluster.PrimaryID, group.RemoteAccess)
+	if b.Cluster.PrimaryID != "" && len(own.Secondary) == 0 {
+		added = topology.NewIDs(b.Cluster.PrimaryID, group.RemoteAccess)
 	}
-	derived := variant{groups: added}
+	derived := variant{groups: added, public: topology.PublicBySubnet}
 	if !group.Template.IsZero() {
 		derived = b.variantOf(group.Template, added)
 	}
@@ -61,7 +62,7 @@ func (b *builder) addNodeGroup(group topology.NodeGroup) {
 		pool.PrimaryReason = NoLaunchTemplate
 	case readable && !own.NamesGroups() && len(own.Secondary) == 0:
 		pool.PrimaryReason = TemplateNamesNoGroups
-	case derived.groups.Has(b.cluster.PrimaryID):
+	case derived.groups.Has(b.Cluster.PrimaryID):
 		pool.PrimaryReason = NamedInTemplate
 	}
 }
@@ -84,13 +85,13 @@ func (b *builder) variantsOf(group topology.ScalingGroup, unnamed topology.IDs) 
 // variantOf reads one template or configuration. unnamed is what applies when it names no group.
 func (b *builder) variantOf(ref topology.LaunchRef, unnamed topology.IDs) variant {
 	spec, found := b.Launches[ref]
-	v := variant{templateID: ref.TemplateID, secondary: spec.Secondary}
+	v := variant{templateID: ref.TemplateID, secondary: spec.Secondary, public: spec.PublicAddress}
 	switch {
 	case !found || spec.ReusesInterface:
 	case spec.NamesGroups():
 		v.groups = spec.GroupIDs.With()
 		for _, name := range spec.GroupNames {
-			id, known := b.GroupsByName[name]
+			id, known := b.groupIDs[name]
 			if !known {
 				v.groups = nil
 				break
@@ -104,7 +105,10 @@ func (b *builder) variantOf(ref topology.LaunchRef, unnamed topology.IDs) varian
 }
 
 func (b *builder) setVariants(pool *topology.Pool, variants []variant) {
-	b.variants[pool.Key()] = variants
+	b.variants[pool] = variants
+	if !slices.ContainsFunc(variants, func(v variant) bool { return v.public != variants[0].public }) {
+		pool.PublicAddress = variants[0].public
+	}
 	for _, v := range variants {
 		if v.groups != nil {
 			pool.Launches = append(pool.Launches, v.groups)

@@ -33,8 +33,9 @@ func TestNoGroupIsRemovedWhereTheLaunchIsUnknown(t *testing.T) {
 	t.Parallel()
 	ref := topology.LaunchRef{TemplateID: "lt-1", Version: "1"}
 	instance := func(origin topology.Origin) []topology.Instance {
-		return []topology.Instance{{ID: "i-1", Origin: origin, Interfaces: []*topology.Interface{{Primary: true, GroupIDs: topology.IDs{"sg-a"}}}}}
+		return []topology.Instance{{ID: "i-1", Origin: origin}}
 	}
+	interfaces := []topology.Interface{{InstanceID: "i-1", Primary: true, GroupIDs: topology.IDs{"sg-a"}}}
 	for name, compute := range map[string]topology.Compute{
 		"a managed group of a cluster without a primary": {
 			Instances: instance(topology.Origin{NodeGroup: "web"}), NodeGroups: []topology.NodeGroup{{Name: "web"}},
@@ -51,7 +52,7 @@ func TestNoGroupIsRemovedWhereTheLaunchIsUnknown(t *testing.T) {
 			Launches:      map[topology.LaunchRef]topology.LaunchSpec{ref: {}},
 		},
 	} {
-		if plan := PlanSync(SyncPolicy{RemoveExtra: true}, Pools(topology.Cluster{}, compute)); len(plan.Edits) > 0 || len(plan.Skipped) != 1 {
+		if plan := PlanSync(SyncPolicy{RemoveExtra: true}, Pools(&topology.Facts{Compute: compute, Interfaces: interfaces})); len(plan.Edits) > 0 || len(plan.Skipped) != 1 {
 			t.Errorf("%s: edits %v, skipped %v", name, plan.Edits, plan.Skipped)
 		}
 	}

@@ -4,6 +4,7 @@ package nodes
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -21,61 +22,93 @@ const (
 // standaloneName is the one pool of instances that nothing known launched.
 const standaloneName = "instances"
 
-type builder struct {
-	cluster topology.Cluster
-	topology.Compute
-	pools map[string]*topology.Pool
-	// variants holds the ways in which each pool can launch a node.
-	variants map[string][]variant
-	// poolOfGroup and poolOfInstance are keyed by Auto Scaling group and instance.
-	poolOfGroup, poolOfInstance map[string]*topology.Pool
+type poolKey struct {
+	kind topology.PoolKind
+	name string
 }
 
-// Pools returns the cluster's pools in order of key, with their nodes in order of ID.
-func Pools(cluster topology.Cluster, compute topology.Compute) []topology.Pool {
-	b := builder{
-		cluster: cluster, Compute: compute,
-		pools: map[string]*topology.Pool{}, variants: map[string][]variant{},
-		poolOfGroup: map[string]*topology.Pool{}, poolOfInstance: map[string]*topology.Pool{},
+type builder struct {
+	*topology.Facts
+	// groupIDs holds the IDs of the VPC's groups by name, and firewallManaged those that Firewall Manager attaches.
+	groupIDs        map[string]string
+	firewallManaged topology.IDs
+	pools           map[poolKey]*topology.Pool
+	// variants holds the ways in which each pool can launch a node.
+	variants map[*topology.Pool][]variant
+	// poolOfGroup and poolOfTrunk are keyed by Auto Scaling group and trunk interface.
+	poolOfGroup, poolOfTrunk map[string]*topology.Pool
+	trunks                   map[*topology.Pool]*trunkEvidence
+}
+
+// Survey derives the pools from the facts, which it does not change. They are those of Pools, and what Karpenter would launch.
+func Survey(facts topology.Facts) *topology.Survey {
+	survey := &topology.Survey{Facts: facts}
+	if facts.Saw(topology.PartNodes) {
+		survey.Pools = Pools(&survey.Facts)
 	}
-	for _, group := range compute.NodeGroups {
+	return survey
+}
+
+// Pools returns the pools that AWS shows, in order of key, with their nodes in order of ID.
+func Pools(facts *topology.Facts) []topology.Pool {
+	b := builder{
+		Facts: facts, pools: map[poolKey]*topology.Pool{}, variants: map[*topology.Pool][]variant{},
+		poolOfGroup: map[string]*topology.Pool{}, poolOfTrunk: map[string]*topology.Pool{}, trunks: map[*topology.Pool]*trunkEvidence{},
+	}
+	b.indexGroups()
+	for _, group := range b.NodeGroups {
 		b.addNodeGroup(group)
 	}
-	for _, name := range topology.Keys(compute.ScalingGroups) {
-		if group := compute.ScalingGroups[name]; b.poolOfGroup[name] == nil && group.NodeGroup == "" {
+	for _, group := range b.ScalingGroups {
+		if b.poolOfGroup[group.Name] == nil && group.NodeGroup == "" {
 			b.addScalingGroup(group)
 		}
 	}
-	for _, name := range cluster.AutoModePools {
+	for _, name := range b.Cluster.AutoModePools {
 		b.pool(topology.AutoMode, name)
 	}
-	for _, profile := range compute.FargateProfiles {
-		pool := b.pool(topology.Fargate, profile.Name)
-		pool.SubnetIDs, pool.PrimaryReason = profile.SubnetIDs, FargateDefault
-		pool.Launches = []topology.IDs{topology.NewIDs(cluster.PrimaryID)}
-	}
-	b.makeRoom()
-	for _, instance := range compute.Instances {
-		b.addInstance(instance)
-	}
+	b.addInstances()
 	b.addPodInterfaces()
-	b.findStaleTrunks()
 
 	pools := make([]topology.Pool, 0, len(b.pools))
-	for _, key := range topology.Keys(b.pools) {
-		pool := b.pools[key]
+	for _, pool := range b.pools {
 		slices.SortFunc(pool.Nodes, func(a, b topology.Node) int { return cmp.Compare(a.ID, b.ID) })
-		slices.SortFunc(pool.Secondary, func(a, b topology.Interface) int { return cmp.Compare(a.ID, b.ID) })
+		slices.SortFunc(pool.Secondary, func(a, b *topology.Interface) int { return cmp.Compare(a.ID, b.ID) })
+		pool.StaleTrunks = b.trunks[pool].stale(b.firewallManaged)
 		pools = append(pools, *pool)
 	}
+	slices.SortFunc(pools, byKey)
 	return pools
 }
 
+func byKey(a, b topology.Pool) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+}
+
+func (b *builder) indexGroups() {
+	b.groupIDs = map[string]string{}
+	maps.Copy(b.groupIDs, b.GroupsByName)
+	var managed []string
+	for name, id := range b.GroupsByName {
+		if (topology.Group{Name: name}).IsFirewallManaged() {
+			managed = append(managed, id)
+		}
+	}
+	for id, group := range b.Groups {
+		if group.VPCID == b.Cluster.VPCID {
+			b.groupIDs[group.Name] = id
+		}
+		if group.IsFirewallManaged() {
+			managed = append(managed, id)
+		}
+	}
+	b.firewallManaged = topology.NewIDs(managed...)
+}
+
 func (b *builder) pool(kind topology.PoolKind, name string) *topology.Pool {
-	pool := topology.Pool{Kind: kind, Name: name}
-	key := pool.Key()
+	key := poolKey{kind, name}
 	if b.pools[key] == nil {
-		b.pools[key] = new(pool)
+		b.pools[key] = &topology.Pool{Kind: kind, Name: name}
 	}
 	return b.pools[key]
 }
@@ -96,78 +129,74 @@ func (b *builder) poolOf(origin topology.Origin) *topology.Pool {
 	return b.pool(topology.Standalone, standaloneName)
 }
 
-// makeRoom sizes the pools' lists at once. Grown by appending, they would leave several times their size as garbage.
-func (b *builder) makeRoom() {
-	nodes, secondary := map[*topology.Pool]int{}, map[*topology.Pool]int{}
-	for i := range b.Instances {
-		if instance := &b.Instances[i]; slices.ContainsFunc(instance.Interfaces, isPrimary) {
-			pool := b.poolOf(instance.Origin)
-			nodes[pool]++
-			secondary[pool] += len(instance.Interfaces) - 1
+func (b *builder) addInstances() {
+	attached := make(map[string][]*topology.Interface, len(b.Instances))
+	for i := range b.Interfaces {
+		if iface := &b.Interfaces[i]; iface.InstanceID != "" && iface.Role != topology.RoleBranch {
+			attached[iface.InstanceID] = append(attached[iface.InstanceID], iface)
 		}
 	}
-	for pool, count := range nodes {
-		pool.Nodes, pool.Secondary = slices.Grow(pool.Nodes, count), slices.Grow(pool.Secondary, secondary[pool])
+	for _, instance := range b.Instances {
+		b.addInstance(instance, attached[instance.ID])
 	}
 }
 
-func (b *builder) addInstance(instance topology.Instance) {
-	first := slices.IndexFunc(instance.Interfaces, isPrimary)
+// addInstance leaves out an instance that has no primary interface, as while it starts or stops.
+func (b *builder) addInstance(instance topology.Instance, interfaces []*topology.Interface) {
+	first := slices.IndexFunc(interfaces, func(iface *topology.Interface) bool { return iface.Primary })
 	if first < 0 {
 		return
 	}
 	pool := b.poolOf(instance.Origin)
-	b.poolOfInstance[instance.ID] = pool
-	launch := variantFor(b.variants[pool.Key()], instance)
-	node := topology.Node{
-		ID: instance.ID, Interface: *instance.Interfaces[first], Expected: launch.groups, DefaultOnly: launch.unnamed && pool.Kind == topology.SelfManaged,
-	}
-	if node.Expected != nil {
-		node.Missing = node.Expected.Without(node.Interface.GroupIDs)
-		node.Extra = node.Interface.GroupIDs.Without(node.Expected).Without(instance.FirewallManaged)
+	launch := variantFor(b.variants[pool], instance)
+	node := topology.Node{ID: instance.ID, Interface: interfaces[first], Expected: launch.groups, DefaultOnly: launch.unnamed && pool.Kind == topology.SelfManaged}
+	if actual := node.Interface.GroupIDs; node.Expected != nil && !slices.Equal(actual, node.Expected) {
+		node.Missing, node.Extra = node.Expected.Without(actual), actual.Without(node.Expected).Without(b.firewallManaged)
 	}
 	pool.Nodes = append(pool.Nodes, node)
-	for _, iface := range instance.Interfaces {
-		if !iface.Primary && iface.Role.ServesWorkloads() {
-			pool.Secondary = append(pool.Secondary, *iface)
+	for _, iface := range interfaces {
+		if iface.Role == topology.RoleTrunk {
+			b.poolOfTrunk[iface.ID] = pool
+		} else if !iface.Primary && iface.Role.ServesWorkloads() {
+			pool.Secondary = append(pool.Secondary, iface)
 		}
 	}
+	if b.trunks[pool] == nil {
+		b.trunks[pool] = &trunkEvidence{podGroups: map[string]topology.IDs{}}
+	}
+	b.trunks[pool].add(node.Interface, interfaces)
 }
 
-// addPodInterfaces finds the interfaces that no instance lists: branches and Fargate pods.
+// addPodInterfaces adds the Fargate profiles, and the interfaces that no instance has: branches and Fargate pods.
 func (b *builder) addPodInterfaces() {
-	poolOfTrunk := map[string]*topology.Pool{}
-	for _, instance := range b.Instances {
-		for _, iface := range instance.Interfaces {
-			if iface.Role == topology.RoleTrunk {
-				poolOfTrunk[iface.ID] = b.poolOfInstance[instance.ID]
-			}
+	// EC2 does not record a pod's profile, so it goes to the first that has its subnet.
+	profileOf := map[string]*topology.Pool{}
+	for _, profile := range slices.Backward(b.FargateProfiles) {
+		pool := b.pool(topology.Fargate, profile.Name)
+		pool.SubnetIDs, pool.Selectors, pool.PrimaryReason = profile.SubnetIDs, profile.Selectors, FargateDefault
+		pool.Launches = []topology.IDs{topology.NewIDs(b.Cluster.PrimaryID)}
+		for _, id := range profile.SubnetIDs {
+			profileOf[id] = pool
 		}
 	}
-	for _, iface := range b.Interfaces {
-		if pool := poolOfTrunk[iface.TrunkID]; pool != nil && iface.Role == topology.RoleBranch {
+	for i := range b.Interfaces {
+		iface := &b.Interfaces[i]
+		if pool := b.poolOfTrunk[iface.TrunkID]; pool != nil && iface.Role == topology.RoleBranch {
 			pool.Secondary = append(pool.Secondary, iface)
-		} else if pool := b.fargatePool(iface); pool != nil {
+		} else if pool := profileOf[iface.SubnetID]; pool != nil && b.isFargatePod(iface) {
 			pool.Nodes = append(pool.Nodes, topology.Node{ID: iface.ID, Interface: iface})
 		}
 	}
 }
 
-// fargatePool returns the first profile whose subnets hold the interface, if
-// it looks like a Fargate pod of this cluster. EC2 does not record the profile.
-func (b *builder) fargatePool(iface topology.Interface) *topology.Pool {
-	ours := iface.Clusters.Has(b.cluster.Name) || len(iface.Clusters) == 0 && slices.ContainsFunc(iface.GroupIDs, func(id string) bool {
-		return id == b.cluster.PrimaryID || b.ClusterTagged.Has(id)
+// isFargatePod reports whether an interface in a profile's subnet looks like a pod of this cluster.
+func (b *builder) isFargatePod(iface *topology.Interface) bool {
+	if iface.Role != topology.RoleUnmarked || iface.Detached {
+		return false
+	}
+	return iface.Clusters.Has(b.Cluster.Name) || len(iface.Clusters) == 0 && slices.ContainsFunc(iface.GroupIDs, func(id string) bool {
+		return id == b.Cluster.PrimaryID || b.Groups[id].Tags.Has(topology.ClusterTag(b.Cluster.Name))
 	})
-	if iface.Role != topology.RoleUnmarked || iface.Detached || !ours {
-		return nil
-	}
-	for _, profile := range b.FargateProfiles {
-		if profile.SubnetIDs.Has(iface.SubnetID) {
-			return b.pool(topology.Fargate, profile.Name)
-		}
-	}
-	return nil
 }
 
 // PrimaryAttachment reports whether the primary group is on the pool's nodes,

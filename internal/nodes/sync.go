@@ -46,13 +46,13 @@ func syncable(key string) bool {
 // PlanSync finds the nodes that the policy would change.
 func PlanSync(policy SyncPolicy, pools []topology.Pool) SyncPlan {
 	var plan SyncPlan
-	var keys topology.IDs
+	var keys []string
 	skip := func(key, why string) {
 		plan.Skipped = append(plan.Skipped, topology.Problemf("Pool left alone", "%s: %s.", key, why))
 	}
 	for _, pool := range pools {
 		key := pool.Key()
-		keys = keys.With(key)
+		keys = append(keys, key)
 		switch {
 		case !syncable(key), policy.Pools != nil && !policy.Pools.Has(key):
 		case pool.Busy && pool.Kind == topology.SelfManaged:
@@ -69,8 +69,9 @@ func PlanSync(policy SyncPolicy, pools []topology.Pool) SyncPlan {
 	if others := policy.Pools.Without(asked); len(others) > 0 {
 		skip(others.String(), "only managed and self-managed pools have a launch template to follow")
 	}
-	if absent := asked.Without(keys); len(absent) > 0 {
-		skip(absent.String(), fmt.Sprintf("no such pool; the cluster has [%s]", keys))
+	known := topology.NewIDs(keys...)
+	if absent := asked.Without(known); len(absent) > 0 {
+		skip(absent.String(), fmt.Sprintf("no such pool; the cluster has [%s]", known))
 	}
 	return plan
 }

@@ -1,76 +1,91 @@
 package nodes
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
 // trunkEvidence is what a pool's interfaces say about where its trunks get their groups. Under custom networking
-// they come from an ENIConfig, which AWS does not show, and a difference from the node's is meant.
+// they come from an ENIConfig, which AWS does not show, but the pods' interfaces have the same.
 type trunkEvidence struct {
-	// followed is true when some trunk or CNI interface has its node's groups.
-	followed bool
-	// configured holds the group sets of the CNI interfaces that do not.
-	configured map[string]bool
-	differing  []topology.StaleTrunk
-	groups     []string
+	// podsFollow is true when some CNI interface has its node's groups.
+	podsFollow bool
+	// podGroups holds the group sets of the CNI interfaces that do not.
+	podGroups map[string]topology.IDs
+	trunks    []trunk
 }
 
-func (b *builder) findStaleTrunks() {
-	evidence := map[*topology.Pool]*trunkEvidence{}
-	for i := range b.Instances {
-		instance := &b.Instances[i]
-		if pool := b.poolOfInstance[instance.ID]; pool != nil {
-			if evidence[pool] == nil {
-				evidence[pool] = &trunkEvidence{configured: map[string]bool{}}
-			}
-			evidence[pool].add(instance)
-		}
-	}
-	for pool, e := range evidence {
-		// Several trunks that all differ alike, with nothing that follows its node, are an ENIConfig at work.
-		if !e.followed && len(e.differing) > 1 && len(topology.NewIDs(e.groups...)) == 1 {
-			continue
-		}
-		for i, trunk := range e.differing {
-			if !e.configured[e.groups[i]] {
-				pool.StaleTrunks = append(pool.StaleTrunks, trunk)
-			}
-		}
-	}
+// trunk is a trunk interface with its node's primary interface.
+type trunk struct {
+	*topology.Interface
+	node *topology.Interface
+	// podGroups are those of its node's CNI interfaces, if they differ from the node's.
+	podGroups topology.IDs
 }
 
-func (e *trunkEvidence) add(instance *topology.Instance) {
-	primary := instance.Interfaces[slices.IndexFunc(instance.Interfaces, isPrimary)]
-	var trunk *topology.Interface
-	custom := false
-	for _, iface := range instance.Interfaces {
-		if iface.Role != topology.RoleTrunk && iface.Role != topology.RoleCNI || iface.Primary || iface.Unmanaged {
-			continue
-		}
-		switch elsewhere := iface.SubnetID != primary.SubnetID; {
+func (t trunk) follows() bool {
+	return slices.Equal(t.GroupIDs, t.node.GroupIDs)
+}
+
+func (e *trunkEvidence) add(primary *topology.Interface, interfaces []*topology.Interface) {
+	found := trunk{node: primary}
+	for _, iface := range interfaces {
+		switch {
+		case iface.Primary || iface.Unmanaged:
+		case iface.Role == topology.RoleTrunk:
+			found.Interface = iface
+		case iface.Role != topology.RoleCNI:
 		case slices.Equal(iface.GroupIDs, primary.GroupIDs):
-			e.followed = true
-		case iface.Role == topology.RoleCNI:
-			custom, e.configured[iface.GroupIDs.String()] = true, true
-		case !elsewhere:
-			trunk = iface
+			e.podsFollow = true
+		default:
+			found.podGroups, e.podGroups[iface.GroupIDs.String()] = iface.GroupIDs, iface.GroupIDs
 		}
 	}
-	if trunk == nil || custom {
-		return
-	}
-	stale := topology.StaleTrunk{
-		ID: trunk.ID, NodeID: instance.ID,
-		Extra:   trunk.GroupIDs.Without(primary.GroupIDs).Without(instance.FirewallManaged),
-		Missing: primary.GroupIDs.Without(trunk.GroupIDs).Without(instance.FirewallManaged),
-	}
-	if len(stale.Extra)+len(stale.Missing) > 0 {
-		e.differing, e.groups = append(e.differing, stale), append(e.groups, trunk.GroupIDs.String())
+	if found.Interface != nil {
+		e.trunks = append(e.trunks, found)
 	}
 }
 
-func isPrimary(iface *topology.Interface) bool {
-	return iface.Primary
+// stale returns the trunks whose groups nothing explains, in order of node. A pool without instances has no evidence.
+func (e *trunkEvidence) stale(ignored topology.IDs) []topology.StaleTrunk {
+	if e == nil {
+		return nil
+	}
+	unexplained := slices.DeleteFunc(slices.Clone(e.trunks), func(t trunk) bool { return e.podGroups[t.GroupIDs.String()] != nil })
+	someConfigured := len(unexplained) < len(e.trunks)
+	// Several trunks that all differ alike, with nothing else to go by, are an ENIConfig at work.
+	if !e.podsFollow && len(e.podGroups) == 0 && len(unexplained) > 1 &&
+		!slices.ContainsFunc(unexplained, func(t trunk) bool { return !slices.Equal(t.GroupIDs, unexplained[0].GroupIDs) }) {
+		return nil
+	}
+	var stale []topology.StaleTrunk
+	for _, t := range unexplained {
+		want := e.configuredFor(t)
+		custom := want != nil
+		switch {
+		// The node's own groups are wrong for a trunk only where others show that trunks get the ENIConfig's.
+		case custom && t.follows() && !someConfigured, !custom && t.SubnetID != t.node.SubnetID:
+			continue
+		case !custom:
+			want = t.node.GroupIDs
+		}
+		extra, missing := t.GroupIDs.Without(want).Without(ignored), want.Without(t.GroupIDs).Without(ignored)
+		if len(extra)+len(missing) > 0 {
+			stale = append(stale, topology.StaleTrunk{ID: t.ID, NodeID: t.InstanceID, Extra: extra, Missing: missing, CustomNetworking: custom})
+		}
+	}
+	slices.SortFunc(stale, func(a, b topology.StaleTrunk) int { return cmp.Compare(a.NodeID, b.NodeID) })
+	return stale
+}
+
+// configuredFor returns the groups of the ENIConfig of a trunk's node, or nil if it has none or they cannot be told.
+func (e *trunkEvidence) configuredFor(t trunk) topology.IDs {
+	if t.podGroups == nil && !e.podsFollow && len(e.podGroups) == 1 {
+		for _, groups := range e.podGroups {
+			return groups
+		}
+	}
+	return t.podGroups
 }

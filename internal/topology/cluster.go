@@ -20,6 +20,8 @@ type Cluster struct {
 	PrivateAccess bool
 	IPv6          bool
 	Connector     bool
+	// AutoMode is true when Auto Mode is on, with or without its built-in pools.
+	AutoMode bool
 	// AutoModePools are the built-in Auto Mode pools that are switched on.
 	AutoModePools IDs
 	PublicAccess  bool
@@ -30,6 +32,11 @@ type Cluster struct {
 	// CustomerRouted is true when the control plane's calls to the outside leave through its interfaces.
 	CustomerRouted bool
 	Health         []HealthIssue
+}
+
+// PodIdentity is a Pod Identity association: a service account whose pods get their credentials from eks-auth.
+type PodIdentity struct {
+	Namespace, ServiceAccount string
 }
 
 // GroupIDs returns the groups on the control plane's interfaces.

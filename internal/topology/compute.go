@@ -1,20 +1,20 @@
 package topology
 
-// Instance is an EC2 instance that belongs to a cluster.
+import "cmp"
+
+// Instance is an EC2 instance that belongs to a cluster. Its interfaces name it in their InstanceID.
 type Instance struct {
-	ID, Type, SubnetID string
-	Origin             Origin
-	// Clusters are those that its tags name.
-	Clusters IDs
-	// FirewallManaged includes those of its groups that Firewall Manager attached.
-	FirewallManaged IDs
-	// Interfaces may be empty while the instance starts or stops.
-	Interfaces []*Interface
+	ID, Type string
+	// DNSName is its private DNS name, which is usually the node's name in Kubernetes.
+	DNSName string
+	Origin  Origin
 }
 
 // Origin is what an instance's tags say about who launched it.
 type Origin struct {
 	NodeGroup, ScalingGroup, KarpenterPool, AutoModePool, TemplateID string
+	// NodeClass is Karpenter's EC2NodeClass or Auto Mode's NodeClass.
+	NodeClass string
 }
 
 // OriginOf reads an instance's tags.
@@ -25,6 +25,7 @@ func OriginOf(tags Tags) Origin {
 		KarpenterPool: tags["karpenter.sh/nodepool"],
 		AutoModePool:  tags["eks:kubernetes-node-pool-name"],
 		TemplateID:    tags["aws:ec2launchtemplate:id"],
+		NodeClass:     cmp.Or(tags["karpenter.k8s.aws/ec2nodeclass"], tags["eks:kubernetes-node-class-name"]),
 	}
 	if origin.KarpenterPool == "" {
 		origin.KarpenterPool = tags["karpenter.sh/provisioner-name"]
@@ -40,6 +41,7 @@ type NodeGroup struct {
 	ScalingGroups IDs
 	RemoteAccess  string
 	SubnetIDs     IDs
+	Health        []HealthIssue
 }
 
 // ScalingGroup is an Auto Scaling group.
@@ -63,6 +65,14 @@ type Override struct {
 type FargateProfile struct {
 	Name      string
 	SubnetIDs IDs
+	// Selectors is empty only when they are not known, since every profile has one.
+	Selectors []FargateSelector
+}
+
+// FargateSelector selects the pods of a namespace that have all the labels. Each text may hold the wildcards * and ?.
+type FargateSelector struct {
+	Namespace string
+	Labels    map[string]string
 }
 
 // LaunchRef names a launch template version or a launch configuration.
@@ -84,41 +94,37 @@ type LaunchSpec struct {
 	Secondary []IDs
 	// ReusesInterface is true when the primary interface is an existing one.
 	ReusesInterface bool
+	PublicAddress   PublicAddressing
 }
+
+// PublicAddressing says whether a new instance gets a public IPv4 address. The zero value is that it is not known.
+type PublicAddressing string
+
+// The settings of a launch template.
+const (
+	PublicBySubnet PublicAddressing = "subnet"
+	PublicAlways   PublicAddressing = "always"
+	PublicNever    PublicAddressing = "never"
+)
 
 // NamesGroups reports whether the primary interface is given any group.
 func (s LaunchSpec) NamesGroups() bool {
 	return len(s.GroupIDs)+len(s.GroupNames) > 0
 }
 
-// Compute is everything that AWS knows about a cluster's nodes.
+// Compute is a cluster's instances and whatever launches its nodes.
 type Compute struct {
+	// Instances are in order of ID.
 	Instances       []Instance
 	NodeGroups      []NodeGroup
 	ScalingGroups   map[string]ScalingGroup
 	FargateProfiles []FargateProfile
 	// Launches lacks the references that no longer exist.
 	Launches map[LaunchRef]LaunchSpec
-	// GroupsByName resolves the names that Launches use, and "default".
+	// GroupsByName holds the IDs of the groups whose names matter, for when the VPC's groups are not read: those that
+	// Launches name, "default" and Firewall Manager's.
 	GroupsByName map[string]string
-	// ClusterTagged are the groups with the cluster tag, by which a Fargate pod
-	// without the primary group is known.
-	ClusterTagged IDs
-	// Interfaces are further interfaces, among which are those of branch and Fargate pods.
-	Interfaces []Interface
-}
-
-// Attach gives bare instances their interfaces, from a listing of the whole VPC.
-func (c *Compute) Attach(interfaces []Interface, groups Groups) {
-	byID := make(map[string]*Instance, len(c.Instances))
-	for i := range c.Instances {
-		byID[c.Instances[i].ID] = &c.Instances[i]
-	}
-	managed := Keys(groups).Where(func(id string) bool { return groups[id].IsFirewallManaged() })
-	for i := range interfaces {
-		iface := &interfaces[i]
-		if instance := byID[iface.InstanceID]; instance != nil && iface.Role != RoleBranch {
-			instance.Interfaces, instance.FirewallManaged = append(instance.Interfaces, iface), managed
-		}
-	}
+	// Refreshing are the Auto Scaling groups that an instance refresh is moving to a new configuration. Only those with
+	// stale nodes are asked about.
+	Refreshing IDs
 }

@@ -1,7 +1,9 @@
 package topology
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +13,19 @@ type RouteTable struct {
 	// Main is true for the table of every subnet that has no other.
 	Main      bool
 	SubnetIDs IDs
-	Routes    []Route
+	// GatewayIDs are the internet or VPN gateways whose incoming traffic follows the table.
+	GatewayIDs IDs
+	// Routes are in the order of SortRoutes.
+	Routes []Route
+}
+
+// SortRoutes puts routes in order of destination. Of two routes to one destination, the static one wins over one that a
+// VPN gateway propagates, so it comes first.
+func SortRoutes(routes []Route) {
+	rank := map[Hop]int{HopVPN: 1}
+	slices.SortStableFunc(routes, func(a, b Route) int {
+		return cmp.Or(cmp.Compare(a.PrefixListID, b.PrefixListID), a.CIDR.Compare(b.CIDR), cmp.Compare(rank[a.Hop], rank[b.Hop]))
+	})
 }
 
 // Route is one route. Either CIDR or PrefixListID is set.
@@ -37,16 +51,41 @@ const (
 	HopTransit         Hop = "transit gateway"
 	HopPeering         Hop = "peering connection"
 	HopVPN             Hop = "VPN gateway"
+	HopLattice         Hop = "VPC Lattice"
 	// HopAppliance is any other target: a firewall's endpoint, an instance, an interface, a core network.
 	HopAppliance Hop = "firewall or appliance"
 )
+
+var hopsByIDPrefix = map[string]Hop{
+	"local": HopLocal, "igw": HopInternet, "eigw": HopEgressOnly, "nat": HopNAT, "tgw": HopTransit, "pcx": HopPeering, "vgw": HopVPN,
+	"VpcLattice": HopLattice,
+}
+
+// HopOf says what kind of thing a route's target is. prefixListID is the route's destination, if that is a prefix list.
+func HopOf(targetID, prefixListID string) Hop {
+	kind, _, _ := strings.Cut(targetID, "-")
+	// A firewall's endpoint has the same kind of ID, but cannot be the target for a prefix list.
+	if kind == "vpce" && prefixListID != "" {
+		return HopGatewayEndpoint
+	}
+	return cmp.Or(hopsByIDPrefix[kind], HopAppliance)
+}
 
 // NetworkACL is a network ACL with the subnets that it guards.
 type NetworkACL struct {
 	ID        string
 	SubnetIDs IDs
-	// Entries are in order of number.
+	// Default is true for the ACL of every subnet that is given no other.
+	Default bool
+	// Entries are in the order of SortACLEntries.
 	Entries []ACLEntry
+}
+
+// SortACLEntries puts entries in order of number, which is the order in which they apply.
+func SortACLEntries(entries []ACLEntry) {
+	slices.SortFunc(entries, func(a, b ACLEntry) int {
+		return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Direction, b.Direction), a.CIDR.Compare(b.CIDR))
+	})
 }
 
 // ACLEntry is one entry of a network ACL.
@@ -61,49 +100,14 @@ type ACLEntry struct {
 // NATGateway is a NAT gateway that exists or is being created.
 type NATGateway struct {
 	ID string
-	// SubnetID is empty for a regional gateway, which is in no subnet.
-	SubnetID string
+	// SubnetID is empty for a regional gateway, which is in no subnet and has RouteTableID, a table of its own.
+	SubnetID, RouteTableID string
 	// Private is true for a gateway without public addresses.
 	Private                           bool
 	PublicAddresses, PrivateAddresses []netip.Addr
 }
 
-// LoadBalancer is an application or network load balancer.
-type LoadBalancer struct {
-	Name, ARN string
-	// Network is true for an NLB, which may have no groups.
-	Network             bool
-	GroupIDs, SubnetIDs IDs
-	// InterfaceIDs are its interfaces among the VPC's.
-	InterfaceIDs IDs
-	TargetGroups []TargetGroup
-}
-
-// InterfaceDescription is the description of the balancer's interfaces.
-func (b LoadBalancer) InterfaceDescription() string {
-	_, id, _ := strings.Cut(b.ARN, ":loadbalancer/")
-	return "ELB " + id
-}
-
-// TargetGroup is a load balancer's target group of instances or addresses.
-type TargetGroup struct {
-	Name, ARN string
-	// Protocols are those of its traffic: TCP, UDP or both. Health checks always use TCP.
-	Protocols []string
-	// PreservesClientIP is true when an NLB's traffic arrives from the clients' addresses.
-	PreservesClientIP bool
-	// Members leaves out the targets that are draining.
-	Members []Member
-}
-
-// Member is one registered target. Either InstanceID or Address is set.
-type Member struct {
-	InstanceID       string
-	Address          netip.Addr
-	Port, HealthPort int32
-}
-
-// HealthIssue is something that EKS itself reports as wrong with a cluster.
+// HealthIssue is something that EKS itself reports as wrong with a cluster or a node group.
 type HealthIssue struct {
 	Code, Message string
 	ResourceIDs   IDs

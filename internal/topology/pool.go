@@ -15,19 +15,27 @@ const (
 	Candidate PoolKind = "candidate"
 )
 
-// Pool is a set of nodes that are launched alike.
+// Pool is a set of nodes that are launched alike. Its interfaces point into the facts, so never edit one.
 type Pool struct {
 	Kind  PoolKind
 	Name  string
 	Nodes []Node
 	// Secondary are the other interfaces on which the pool's pods run.
-	Secondary []Interface
+	Secondary []*Interface
 	// Launches are the sets of groups that a new node's primary interface could
 	// get. There are none when AWS cannot tell.
 	Launches []IDs
 	// SecondaryLaunches are those of a new node's other interfaces.
 	SecondaryLaunches []IDs
 	SubnetIDs         IDs
+	// PublicAddress is what all of its launch settings say.
+	PublicAddress PublicAddressing
+	// Discovered is true for the pool that Karpenter would launch by the discovery tag. It has no nodes, and AWS does not
+	// show that Karpenter is installed.
+	Discovered bool
+	// Health is a managed node group's, and Selectors a Fargate profile's.
+	Health    []HealthIssue
+	Selectors []FargateSelector
 	// PrimaryReason says why the launch settings attach the primary group, if they do.
 	PrimaryReason string
 	// Busy is true while EKS is itself changing a managed group, or an instance refresh is moving a self-managed
@@ -37,17 +45,19 @@ type Pool struct {
 	StaleTrunks []StaleTrunk
 }
 
-// StaleTrunk is a trunk interface whose groups differ from those of its node's primary interface.
+// StaleTrunk is a trunk interface whose groups differ from those that a new trunk would get.
 type StaleTrunk struct {
 	ID, NodeID     string
 	Extra, Missing IDs
+	// CustomNetworking is true when it should follow the pods' interfaces, and not the node's primary one.
+	CustomNetworking bool
 }
 
 // Node is an instance or a Fargate pod.
 type Node struct {
 	// ID is the instance's, or for Fargate the interface's.
 	ID        string
-	Interface Interface
+	Interface *Interface
 	// Expected is what the node would get if launched now; nil when AWS cannot tell.
 	Expected IDs
 	// Extra and Missing are its differences from Expected, Firewall Manager groups aside.
@@ -153,10 +163,10 @@ func (p Pool) Cohorts() []Cohort {
 		cohort.Interfaces = append(cohort.Interfaces, iface)
 	}
 	for i := range p.Nodes {
-		add(&p.Nodes[i].Interface, true)
+		add(p.Nodes[i].Interface, true)
 	}
 	for i := range p.Secondary {
-		add(&p.Secondary[i], false)
+		add(p.Secondary[i], false)
 	}
 	for _, ids := range p.Launches {
 		join(ids, true).Launches = true
@@ -174,11 +184,11 @@ func (p Pool) Cohorts() []Cohort {
 
 // PoolGroupIDs returns every group that the pools carry or would launch with.
 func PoolGroupIDs(pools []Pool) IDs {
-	ids := IDs{}
+	var ids []string
 	for _, pool := range pools {
 		for _, cohort := range pool.Cohorts() {
-			ids = ids.With(cohort.GroupIDs...)
+			ids = append(ids, cohort.GroupIDs...)
 		}
 	}
-	return ids
+	return NewIDs(ids...)
 }

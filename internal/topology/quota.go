@@ -9,6 +9,7 @@ const DefaultRuleQuota = 60
 var awsListWeights = map[string]int{
 	"cloudfront":           55,
 	"route53-healthchecks": 25,
+	"secretsmanager-managed-external-secrets": 20,
 	"vpc-lattice":          10,
 	"s3express":            6,
 	"groundstation":        5,

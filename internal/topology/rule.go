@@ -21,7 +21,9 @@ type Rule struct {
 	ID string
 	Permission
 	// PeerVPCID is set when the named group is in another VPC.
-	PeerVPCID   string
+	PeerVPCID string
+	// PeeringID is set when that VPC is across a peering connection, and not behind a transit gateway.
+	PeeringID   string
 	Description string
 	Tags        Tags
 }

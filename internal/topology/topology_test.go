@@ -134,7 +134,7 @@ func TestAGroupCountsAsDeletedOnlyWhenItWouldHaveBeenSeen(t *testing.T) {
 				Cluster: Cluster{Account: "1"},
 				Groups:  Groups{"sg-there": {}},
 				Subnets: map[string]Subnet{"subnet-1": {OwnerID: tc.vpcOwner}},
-				Gaps:    []Gap{{Part: tc.gap}},
+				Read:    slices.DeleteFunc(AWSParts(), func(part Part) bool { return part == tc.gap }),
 			},
 		}
 		if survey.Deleted("sg-absent") != tc.want || survey.Deleted("sg-there") {
@@ -146,8 +146,8 @@ func TestAGroupCountsAsDeletedOnlyWhenItWouldHaveBeenSeen(t *testing.T) {
 func TestCohortsJoinPresentAndFutureInterfaces(t *testing.T) {
 	old, current, pods := IDs{"sg-1"}, IDs{"sg-1", "sg-2"}, IDs{"sg-3"}
 	pool := Pool{
-		Nodes:     []Node{{Interface: Interface{GroupIDs: old}}, {Interface: Interface{GroupIDs: old}}, {}},
-		Secondary: []Interface{{GroupIDs: pods}}, Launches: []IDs{current},
+		Nodes:     []Node{{Interface: &Interface{GroupIDs: old}}, {Interface: &Interface{GroupIDs: old}}, {Interface: &Interface{}}},
+		Secondary: []*Interface{{GroupIDs: pods}}, Launches: []IDs{current},
 	}
 	type summary struct {
 		groups                string

@@ -5,12 +5,38 @@ import (
 	"strings"
 )
 
+// VPC is the settings of the cluster's VPC.
+type VPC struct {
+	// CIDRs are its ranges of both families. They are PartVPC, and the rest is PartDNS.
+	CIDRs []netip.Prefix
+	// DNSSupport and DNSHostnames are the attributes enableDnsSupport and enableDnsHostnames.
+	DNSSupport, DNSHostnames bool
+	// AmazonDNSOnly is true when the DHCP options are known to name no server but the VPC's own resolver. They are read
+	// only when one of the attributes is off.
+	AmazonDNSOnly bool
+}
+
+// PublicAccessBlock is a mode of VPC Block Public Access. The zero value is that it is off.
+type PublicAccessBlock string
+
+// The modes, as EC2 spells them.
+const (
+	// BlockIngress still lets connections out through NAT gateways and egress-only gateways.
+	BlockIngress       PublicAccessBlock = "block-ingress"
+	BlockBidirectional PublicAccessBlock = "block-bidirectional"
+)
+
 // Subnet is a subnet with its address ranges of both families.
 type Subnet struct {
 	ID, OwnerID string
 	CIDRs       []netip.Prefix
 	// PublicOnLaunch is true when an instance launched here gets a public IPv4 address by default.
 	PublicOnLaunch bool
+	Zone           string
+	// FreeAddresses counts the unused IPv4 addresses. It is nil when that is not known, or the subnet has none at all.
+	FreeAddresses     *int32
+	Tags              Tags
+	BlockPublicAccess PublicAccessBlock
 }
 
 // VPCOwner returns the account that owns the subnets, and so their VPC.
@@ -38,6 +64,10 @@ type Endpoint struct {
 	GroupIDs     IDs
 	SubnetIDs    IDs
 	InterfaceIDs IDs
+	// Policy is the policy document as JSON, or empty when there is none or it is not known.
+	Policy string
+	// NetworkFirewall is true for an endpoint of AWS Network Firewall, which translates no address.
+	NetworkFirewall bool
 }
 
 // CarriesGroups reports whether security groups guard the endpoint.

@@ -181,13 +181,13 @@ func (a *atlas) pool(pool *topology.Pool) *End {
 	}
 	anyPublic := false
 	for i := range pool.Nodes {
-		iface := &pool.Nodes[i].Interface
+		iface := pool.Nodes[i].Interface
 		c := join(iface.GroupIDs, iface.Role, true)
 		c.interfaces, anyPublic = append(c.interfaces, iface), anyPublic || isPublic(iface)
 	}
 	for i := range pool.Secondary {
 		c := join(pool.Secondary[i].GroupIDs, pool.Secondary[i].Role, false)
-		c.interfaces = append(c.interfaces, &pool.Secondary[i])
+		c.interfaces = append(c.interfaces, pool.Secondary[i])
 	}
 	for _, groups := range pool.Launches {
 		join(groups, topology.RoleInstance, true).launches = true
@@ -259,7 +259,7 @@ func (a *atlas) indexCarriers() {
 			ours[pool.Nodes[i].ID] = true
 		}
 		for i := range pool.Secondary {
-			if iface := &pool.Secondary[i]; iface.InstanceID == "" || iface.Role == topology.RoleBranch {
+			if iface := pool.Secondary[i]; iface.InstanceID == "" || iface.Role == topology.RoleBranch {
 				ours[iface.ID] = true
 			}
 		}

@@ -15,6 +15,7 @@ import (
 func plainSurvey(groups ...string) *topology.Survey {
 	s := &topology.Survey{
 		Facts: topology.Facts{
+			Read:    topology.AWSParts(),
 			Cluster: topology.Cluster{Name: "demo", PrimaryID: "sg-p", PrivateAccess: true, SubnetIDs: topology.IDs{"subnet-0", "subnet-1"}},
 			Groups:  topology.Groups{},
 			Rules:   map[string][]topology.Rule{},
@@ -40,7 +41,7 @@ func admit(s *topology.Survey, group string, rule topology.Rule) {
 func addPool(s *topology.Survey, name string, nodes int, groups ...string) {
 	pool := topology.Pool{Kind: topology.Managed, Name: name, Launches: []topology.IDs{topology.NewIDs(groups...)}, SubnetIDs: s.Cluster.SubnetIDs}
 	for i := range nodes {
-		pool.Nodes = append(pool.Nodes, topology.Node{Interface: topology.Interface{
+		pool.Nodes = append(pool.Nodes, topology.Node{Interface: &topology.Interface{
 			SubnetID: fmt.Sprint("subnet-", i%2), GroupIDs: pool.Launches[0], Addresses: []netip.Addr{netip.AddrFrom4([4]byte{10, byte(i % 2), 0, byte(i)})},
 		}})
 	}

@@ -106,6 +106,7 @@ func (w *randomWorld) existing(place string, groups topology.IDs, subnet string,
 func newRandomWorld(seed uint64) *randomWorld {
 	w := &randomWorld{Rand: rand.New(rand.NewPCG(seed, 4)), hosts: map[string][]host{}}
 	s := &w.survey
+	s.Read = topology.AWSParts()
 	s.Cluster = topology.Cluster{
 		Name: "demo", PrivateAccess: true, IPv6: w.IntN(2) == 0,
 		PrimaryID: w.group(), AdditionalIDs: topology.IDs{w.group()}, SubnetIDs: topology.IDs{w.subnet()},
@@ -149,11 +150,11 @@ func (w *randomWorld) addPool(name string) {
 	}
 	for range w.IntN(3) {
 		groups := pick(w.Rand, pool.Launches[0], pool.Launches[0], w.groups())
-		pool.Nodes = append(pool.Nodes, topology.Node{Interface: w.existing(pool.Key(), groups, pick(w.Rand, pool.SubnetIDs...), topology.RoleInstance)})
+		pool.Nodes = append(pool.Nodes, topology.Node{Interface: new(w.existing(pool.Key(), groups, pick(w.Rand, pool.SubnetIDs...), topology.RoleInstance))})
 	}
 	w.hosts["nodes of "+pool.Key()] = w.hosts[pool.Key()]
 	if w.IntN(4) == 0 {
-		pool.Secondary = append(pool.Secondary, w.existing(pool.Key(), w.groups(), w.subnet(), topology.RoleCNI))
+		pool.Secondary = append(pool.Secondary, new(w.existing(pool.Key(), w.groups(), w.subnet(), topology.RoleCNI)))
 	}
 	w.hosts["pools"] = append(w.hosts["pools"], w.hosts[pool.Key()]...)
 	w.survey.Pools = append(w.survey.Pools, pool)

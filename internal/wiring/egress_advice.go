@@ -22,7 +22,7 @@ func EgressNeeds(survey *topology.Survey, gap topology.Gap) bool {
 		})
 	}
 	switch gap.Part {
-	case topology.PartACLs, topology.PartNATGateways:
+	case topology.PartACLs, topology.PartNATGateways, topology.PartVPC, topology.PartDNS, topology.PartListeners, topology.PartPodIdentities, topology.PartDetails:
 		return false
 	case topology.PartLoadBalancers:
 		return carriedBy(topology.RoleLoadBalancer)

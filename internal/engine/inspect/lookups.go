@@ -89,11 +89,11 @@ func Pools(ctx context.Context, op *engine.Op, target engine.Target) (topology.C
 	if err != nil {
 		return cluster, nil, err
 	}
-	var compute topology.Compute
+	var facts topology.Facts
 	var profiles []topology.FargateProfile
 	err = awsapi.Together(ctx,
 		func(ctx context.Context) (err error) {
-			compute, err = client.Compute(ctx, cluster, awsapi.ComputeScope{Reasons: true})
+			facts, err = client.Compute(ctx, cluster, awsapi.ComputeScope{Reasons: true})
 			return err
 		},
 		func(ctx context.Context) (err error) {
@@ -104,23 +104,23 @@ func Pools(ctx context.Context, op *engine.Op, target engine.Target) (topology.C
 			}
 			return err
 		})
-	compute.FargateProfiles = profiles
-	if err == nil && len(compute.FargateProfiles) > 0 {
+	facts.FargateProfiles = profiles
+	if err == nil && len(profiles) > 0 {
 		err = awsapi.Together(ctx,
-			func(ctx context.Context) (err error) {
-				compute.Interfaces, err = client.FargateInterfaces(ctx, compute.FargateProfiles)
+			func(ctx context.Context) error {
+				pods, err := client.FargateInterfaces(ctx, profiles)
+				facts.Interfaces = awsapi.JoinInterfaces(facts.Interfaces, pods)
 				return err
 			},
-			func(ctx context.Context) error {
-				tagged, err := client.Groups(ctx, awsapi.ByTagKey(topology.ClusterTag(cluster.Name)))
-				compute.ClusterTagged = topology.Keys(tagged)
+			func(ctx context.Context) (err error) {
+				facts.Groups, err = client.Groups(ctx, awsapi.ByTagKey(topology.ClusterTag(cluster.Name)))
 				return err
 			})
 	}
 	if err != nil {
 		return cluster, nil, fmt.Errorf("reading the nodes of cluster %s: %w", cluster.Name, err)
 	}
-	pools := nodes.Pools(cluster, compute)
+	pools := nodes.Pools(&facts)
 	if len(pools) == 0 {
 		WarnNoPools(op, cluster)
 	}

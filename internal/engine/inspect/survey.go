@@ -11,17 +11,18 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
 // surveyor fills in a survey. A part that cannot be read becomes a gap, so the rest is still judged.
 type surveyor struct {
-	topology.Survey
+	topology.Facts
 	fleet  *Fleet
 	client *awsapi.Client
-	// compute is what the pools are made from.
-	compute topology.Compute
+	// attached are the interfaces that were listed with the instances, if any were.
+	attached []topology.Interface
 	// mu guards Gaps while steps run together.
 	mu sync.Mutex
 }
@@ -41,7 +42,9 @@ func SurveyWithReasons(ctx context.Context, op *engine.Op, target engine.Target,
 
 // Survey is the package's Survey for one cluster of the fleet.
 func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology.IDs) (*topology.Survey, error) {
-	return f.survey(ctx, target, func(ctx context.Context, s *surveyor) error {
+	return f.survey(ctx, target, slices.DeleteFunc(topology.AWSParts(), func(part topology.Part) bool {
+		return slices.Contains([]topology.Part{topology.PartVPC, topology.PartDNS, topology.PartListeners, topology.PartPodIdentities}, part)
+	}), func(ctx context.Context, s *surveyor) error {
 		steps := append(s.networkSteps(), s.readAddons, s.listBalancers, s.readSelectedGroups,
 			fill(s, &s.Interfaces, topology.PartInterfaces, s.vpcInterfaces),
 			func(ctx context.Context) error { return s.readCompute(ctx, s.bareInstances) })
@@ -51,15 +54,19 @@ func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology
 		if err := s.attachInterfaces(ctx); err != nil {
 			return err
 		}
-		s.makePools()
-		return awsapi.Together(ctx, s.readRefreshes, s.readTargets, func(ctx context.Context) error { return s.readRules(ctx, extra, true) })
+		pools := s.pools()
+		return awsapi.Together(ctx,
+			func(ctx context.Context) error { return s.readRefreshes(ctx, pools) },
+			func(ctx context.Context) error { return s.readTargets(ctx, pools) },
+			func(ctx context.Context) error { return s.readRules(ctx, pools, extra, true) })
 	})
 }
 
-func (f *Fleet) survey(ctx context.Context, target engine.Target, read func(context.Context, *surveyor) error) (*topology.Survey, error) {
+// survey finds the cluster and lets read fill in the facts. Each of the parts counts as read unless it gets a gap.
+func (f *Fleet) survey(ctx context.Context, target engine.Target, parts []topology.Part, read func(context.Context, *surveyor) error) (*topology.Survey, error) {
 	f.op.Observer.Progress(ctx, "Reading cluster "+target.Cluster.Name)
 	client, cluster, err := f.op.Open(ctx, target, false)
-	s := &surveyor{fleet: f, client: client, Survey: topology.Survey{Facts: topology.Facts{Cluster: cluster, Groups: topology.Groups{}}}}
+	s := &surveyor{fleet: f, client: client, Facts: topology.Facts{Cluster: cluster, Groups: topology.Groups{}, Read: parts}}
 	switch {
 	case client != nil && awsapi.HasClass(err, awsapi.Denied):
 		s.Cluster.Name = target.Cluster.Name
@@ -78,8 +85,8 @@ func (f *Fleet) survey(ctx context.Context, target engine.Target, read func(cont
 		})
 	}
 	slices.SortFunc(s.Gaps, func(a, b topology.Gap) int { return cmp.Compare(a.Part, b.Part) })
-	// A copy, so that the survey does not keep the surveyor and the fleet alive.
-	return new(s.Survey), nil
+	s.Read = lists.Where(s.Read, func(part topology.Part) bool { return s.Saw(part) })
+	return nodes.Survey(s.Facts), nil
 }
 
 // note turns a failed call into a gap, of which a part gets one. Running out of time stays an error.
@@ -179,24 +186,24 @@ func (s *surveyor) vpcInterfaces(ctx context.Context, vpcID string) ([]topology.
 	return s.client.VPCInterfaces(ctx, vpcID, s.split(ctx, "network interface"))
 }
 
-func (s *surveyor) bareInstances(ctx context.Context) ([]topology.Instance, error) {
+func (s *surveyor) bareInstances(ctx context.Context) ([]awsapi.ListedInstance, error) {
 	scope := awsapi.InstanceScope{Bare: true, Split: s.split(ctx, "instance")}
 	if s.fleet.alone {
 		scope.Cluster = s.Cluster.Name
 		return s.client.VPCInstances(ctx, s.Cluster.VPCID, scope)
 	}
-	shared, err := ofVPC(ctx, s, topology.PartNodes, func(ctx context.Context, vpcID string) ([]topology.Instance, error) {
+	return ofVPC(ctx, s, topology.PartNodes, func(ctx context.Context, vpcID string) ([]awsapi.ListedInstance, error) {
 		return s.client.VPCInstances(ctx, vpcID, scope)
 	})
-	return slices.Clone(shared), err
 }
 
 // readCompute reads the nodes and whatever launches them. Without instances, they are listed with their interfaces.
-func (s *surveyor) readCompute(ctx context.Context, instances func(context.Context) ([]topology.Instance, error)) error {
+func (s *surveyor) readCompute(ctx context.Context, instances func(context.Context) ([]awsapi.ListedInstance, error)) error {
 	var profiles []topology.FargateProfile
 	err := awsapi.Together(ctx,
-		func(ctx context.Context) (err error) {
-			s.compute, err = s.client.Compute(ctx, s.Cluster, awsapi.ComputeScope{Instances: instances, Reasons: s.fleet.reasons})
+		func(ctx context.Context) error {
+			found, err := s.client.Compute(ctx, s.Cluster, awsapi.ComputeScope{Instances: instances, Reasons: s.fleet.reasons})
+			s.Compute, s.attached = found.Compute, found.Interfaces
 			return s.note(ctx, topology.PartNodes, err)
 		},
 		func(ctx context.Context) (err error) {
@@ -205,32 +212,27 @@ func (s *surveyor) readCompute(ctx context.Context, instances func(context.Conte
 			}
 			return s.note(ctx, topology.PartNodes, err)
 		})
-	s.compute.FargateProfiles = profiles
+	s.FargateProfiles = profiles
 	return err
 }
 
-// attachInterfaces gives the bare instances their interfaces.
+// attachInterfaces reads the instances again for their own account of their interfaces, if the VPC's interfaces or the
+// names of their groups are missing.
 func (s *surveyor) attachInterfaces(ctx context.Context) error {
-	switch {
-	case !s.Saw(topology.PartNodes):
+	if !s.Saw(topology.PartNodes) || s.Saw(topology.PartInterfaces, topology.PartGroups) {
 		return nil
-	case !s.Saw(topology.PartInterfaces, topology.PartGroups):
-		// Without those two listings, the instances are read again for their own account of their interfaces.
-		return s.readCompute(ctx, nil)
 	}
-	s.compute.Attach(s.Interfaces, s.Groups)
-	return nil
+	err := s.readCompute(ctx, nil)
+	s.Interfaces = awsapi.JoinInterfaces(s.Interfaces, s.attached)
+	return err
 }
 
-func (s *surveyor) makePools() {
-	if s.Saw(topology.PartNodes) {
-		s.compute.Interfaces, s.compute.ClusterTagged = s.Interfaces, s.Groups.WithKey(topology.ClusterTag(s.Cluster.Name))
-		s.Pools = nodes.Pools(s.Cluster, s.compute)
-	}
-	s.compute = topology.Compute{}
+// pools returns the pools as far as they are known yet, which say what else to read.
+func (s *surveyor) pools() []topology.Pool {
+	return nodes.Survey(s.Facts).Pools
 }
 
-func (s *surveyor) readRefreshes(ctx context.Context) error {
-	// MarkRefreshing writes only Busy, which no other step reads.
-	return s.note(ctx, topology.PartRefreshes, s.client.MarkRefreshing(awsapi.Optional(ctx), s.Pools))
+func (s *surveyor) readRefreshes(ctx context.Context, pools []topology.Pool) (err error) {
+	s.Refreshing, err = s.client.Refreshing(awsapi.Optional(ctx), pools)
+	return s.note(ctx, topology.PartRefreshes, err)
 }

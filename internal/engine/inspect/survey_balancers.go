@@ -38,12 +38,12 @@ type taggedTargetGroup struct {
 }
 
 // readTargets gives each balancer those of its target groups that serve the cluster.
-func (s *surveyor) readTargets(ctx context.Context) error {
+func (s *surveyor) readTargets(ctx context.Context, pools []topology.Pool) error {
 	s.findBalancerInterfaces()
-	if len(s.LoadBalancers) == 0 || len(s.Pools) == 0 {
+	if len(s.LoadBalancers) == 0 || len(pools) == 0 {
 		return nil
 	}
-	groups, err := s.ownTargetGroups(awsapi.Optional(ctx))
+	groups, err := s.ownTargetGroups(awsapi.Optional(ctx), pools)
 	for i := range s.LoadBalancers {
 		for _, group := range groups {
 			if balancer := &s.LoadBalancers[i]; group.BalancerARNs.Has(balancer.ARN) {
@@ -56,7 +56,7 @@ func (s *surveyor) readTargets(ctx context.Context) error {
 
 // ownTargetGroups asks for the members of the groups that tags give to this cluster or to none. One that is bound with
 // a TargetGroupBinding has no tags, so only its members tell it from a stranger's.
-func (s *surveyor) ownTargetGroups(ctx context.Context) ([]taggedTargetGroup, error) {
+func (s *surveyor) ownTargetGroups(ctx context.Context, pools []topology.Pool) ([]taggedTargetGroup, error) {
 	all, err := ofVPC(ctx, s, topology.PartLoadBalancers, s.vpcTargetGroups)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (s *surveyor) ownTargetGroups(ctx context.Context) ([]taggedTargetGroup, er
 	for _, group := range groups {
 		members = append(members, group.Members...)
 	}
-	inCluster := nodes.Hosted(s.Pools, members)
+	inCluster := nodes.Hosted(pools, members)
 	groups = slices.DeleteFunc(groups, func(g taggedTargetGroup) bool {
 		return len(g.clusters) == 0 && !slices.ContainsFunc(g.Members, inCluster)
 	})

@@ -23,7 +23,15 @@ func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places 
 	for kind := range names {
 		names[kind] = topology.NewIDs(names[kind]...)
 	}
-	return (&Fleet{op: op, alone: true}).survey(ctx, target, func(ctx context.Context, s *surveyor) error {
+	parts := []topology.Part{
+		topology.PartCluster, topology.PartNodes, topology.PartFargate, topology.PartGroups, topology.PartRules, topology.PartAssociations,
+		topology.PartPrefixLists, topology.PartRouteLists, topology.PartSubnets, topology.PartEndpoints, topology.PartInterfaces,
+		topology.PartRoutes, topology.PartACLs, topology.PartNATGateways, topology.PartDetails,
+	}
+	if len(names[traffic.LoadBalancerPlace]) > 0 {
+		parts = append(parts, topology.PartLoadBalancers)
+	}
+	return (&Fleet{op: op, alone: true}).survey(ctx, target, parts, func(ctx context.Context, s *surveyor) error {
 		steps := append(s.networkSteps(), func(ctx context.Context) error { return s.readCompute(ctx, nil) })
 		if len(names[traffic.LoadBalancerPlace]) > 0 {
 			steps = append(steps, s.listBalancers)
@@ -42,10 +50,10 @@ func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places 
 			return err
 		}
 		// Groups and descriptions find interfaces of other VPCs too.
-		s.Interfaces = slices.DeleteFunc(interfaces, func(n topology.Interface) bool { return n.VPCID != s.Cluster.VPCID })
+		interfaces = slices.DeleteFunc(interfaces, func(n topology.Interface) bool { return n.VPCID != s.Cluster.VPCID })
+		s.Interfaces = awsapi.JoinInterfaces(interfaces, s.attached)
 		s.findBalancerInterfaces()
-		s.makePools()
-		return s.readRules(ctx, names[traffic.GroupPlace].With(names[traffic.PrefixListPlace]...), false)
+		return s.readRules(ctx, s.pools(), names[traffic.GroupPlace].With(names[traffic.PrefixListPlace]...), false)
 	})
 }
 
@@ -64,7 +72,7 @@ func (s *surveyor) interfaceFilters(places []traffic.Place, names map[traffic.Pl
 		}
 	}
 	subnets := names[traffic.SubnetPlace].With(s.subnetsHolding(places)...)
-	for _, profile := range s.compute.FargateProfiles {
+	for _, profile := range s.FargateProfiles {
 		subnets = subnets.With(profile.SubnetIDs...)
 	}
 	return []awsapi.Filter{

@@ -16,10 +16,10 @@ func isPrefixList(id string) bool {
 
 // readRules reads the rules of the groups in use and of extra, then the prefix lists. With wholeVPC it reads the
 // rules of the VPC's idle groups too.
-func (s *surveyor) readRules(ctx context.Context, extra topology.IDs, wholeVPC bool) error {
+func (s *surveyor) readRules(ctx context.Context, pools []topology.Pool, extra topology.IDs, wholeVPC bool) error {
 	lists := extra.Where(isPrefixList)
 	carried := s.carriedGroups()
-	ids := carried.With(extra.Without(lists)...).With(s.launchGroups()...)
+	ids := carried.With(extra.Without(lists)...).With(s.launchGroups(pools)...)
 	var local topology.IDs
 	if wholeVPC && s.saw(topology.PartGroups) {
 		local = topology.Keys(s.Groups).Where(func(id string) bool { return s.Groups[id].VPCID == s.Cluster.VPCID })
@@ -67,14 +67,6 @@ func (s *surveyor) carriedGroups() topology.IDs {
 	for i := range s.Interfaces {
 		add(s.Interfaces[i].GroupIDs)
 	}
-	for i := range s.Pools {
-		for j := range s.Pools[i].Nodes {
-			add(s.Pools[i].Nodes[j].Interface.GroupIDs)
-		}
-		for j := range s.Pools[i].Secondary {
-			add(s.Pools[i].Secondary[j].GroupIDs)
-		}
-	}
 	for _, endpoint := range s.Endpoints {
 		add(endpoint.GroupIDs)
 	}
@@ -85,10 +77,10 @@ func (s *surveyor) carriedGroups() topology.IDs {
 }
 
 // launchGroups returns the groups that new nodes would get, and those with the cluster tag.
-func (s *surveyor) launchGroups() topology.IDs {
+func (s *surveyor) launchGroups(pools []topology.Pool) []string {
 	ids := s.Groups.WithKey(topology.ClusterTag(s.Cluster.Name))
-	for i := range s.Pools {
-		ids = ids.With(slices.Concat(slices.Concat(s.Pools[i].Launches, s.Pools[i].SecondaryLaunches)...)...)
+	for _, pool := range pools {
+		ids = append(ids, slices.Concat(slices.Concat(pool.Launches, pool.SecondaryLaunches)...)...)
 	}
 	return ids
 }

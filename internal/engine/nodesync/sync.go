@@ -27,19 +27,18 @@ type State struct {
 }
 
 func planSync(ctx context.Context, op *engine.Op, client *awsapi.Client, cluster topology.Cluster, policy nodes.SyncPolicy) (nodes.SyncPlan, error) {
-	compute, err := client.Compute(ctx, cluster, awsapi.ComputeScope{})
+	facts, err := client.Compute(ctx, cluster, awsapi.ComputeScope{})
 	if err != nil {
 		return nodes.SyncPlan{}, fmt.Errorf("reading the nodes of cluster %s: %w", cluster.Name, err)
 	}
-	pools := nodes.Pools(cluster, compute)
-	switch err := client.MarkRefreshing(ctx, pools); {
+	switch facts.Refreshing, err = client.Refreshing(ctx, nodes.Pools(&facts)); {
 	case awsapi.HasClass(err, awsapi.Denied):
 		op.Warn(topology.Problemf("Could not check for instance refreshes",
 			"%s Without it, a sync can undo a refresh that is under way. Allow autoscaling:DescribeInstanceRefreshes for these credentials.", engine.Sentence(err.Error())))
 	case err != nil:
 		return nodes.SyncPlan{}, fmt.Errorf("checking the pools of cluster %s for instance refreshes: %w", cluster.Name, err)
 	}
-	return nodes.PlanSync(policy, pools), nil
+	return nodes.PlanSync(policy, nodes.Pools(&facts)), nil
 }
 
 // guard reads the groups that a plan involves, waiting up to patience for a new one, and returns its refusal if it has one.

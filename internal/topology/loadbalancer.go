@@ -1,0 +1,58 @@
+package topology
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// LoadBalancer is an application, network or classic load balancer.
+type LoadBalancer struct {
+	// ARN is empty for a classic load balancer, which has none. DNSName is in lower case.
+	Name, ARN, DNSName string
+	// Network is true for an NLB, which may have no groups.
+	Network, Classic bool
+	InternetFacing   bool
+	// ExemptsPrivateLink is true for an NLB whose groups do not filter what comes through PrivateLink.
+	ExemptsPrivateLink  bool
+	GroupIDs, SubnetIDs IDs
+	// Zones are the availability zones that it has enabled.
+	Zones IDs
+	Tags  Tags
+	// InterfaceIDs are its interfaces among the VPC's.
+	InterfaceIDs IDs
+	// Listeners are the ports that clients call. They are known for every classic load balancer, and for another only if
+	// it has groups and serves this cluster.
+	Listeners []Ports
+	// TargetGroups has, for a classic load balancer, one entry with all its instances and ports.
+	TargetGroups []TargetGroup
+}
+
+// InterfaceDescription is the description of the balancer's interfaces.
+func (b LoadBalancer) InterfaceDescription() string {
+	if b.Classic {
+		return "ELB " + b.Name
+	}
+	_, id, _ := strings.Cut(b.ARN, ":loadbalancer/")
+	return "ELB " + id
+}
+
+// TargetGroup is a load balancer's target group of instances or addresses.
+type TargetGroup struct {
+	Name, ARN string
+	// Protocols are those of its traffic: TCP, UDP or both. Health checks always use TCP.
+	Protocols []string
+	// PreservesClientIP is true when an NLB's traffic arrives from the clients' addresses.
+	PreservesClientIP bool
+	// Members leaves out the targets that are draining.
+	Members []Member
+}
+
+// Member is one registered target. Either InstanceID or Address is set.
+type Member struct {
+	InstanceID       string
+	Address          netip.Addr
+	Port, HealthPort int32
+	// State and Reason are in AWS's words, such as "unused" and "Target.NotInUse". Both are empty when not known, as
+	// behind a classic load balancer.
+	State, Reason string
+}
