@@ -23,8 +23,8 @@ type accessResource struct {
 func newAccessResource() resource.Resource {
 	r := &accessResource{}
 	r.name = "access"
-	r.apply, r.refresh, r.destroy = rules.ApplyAccess, rules.RefreshAccess, rules.DestroyAccess
-	r.preview, r.validate, r.review = rules.PreviewAccess, validateAccess, reviewAccess
+	r.apply, r.refresh, r.destroy = rules.Apply, rules.Refresh, rules.Destroy
+	r.preview, r.validate, r.review = rules.Preview, validateAccess, reviewAccess
 	r.planResults = planRuleResults
 	return r
 }

@@ -25,8 +25,8 @@ type egressResource struct {
 func newEgressResource() resource.Resource {
 	r := &egressResource{}
 	r.name = "egress"
-	r.apply, r.refresh, r.destroy = rules.ApplyEgress, rules.RefreshEgress, rules.DestroyEgress
-	r.preview, r.review = rules.PreviewEgress, reviewEgress
+	r.apply, r.refresh, r.destroy = rules.Apply, rules.Refresh, rules.Destroy
+	r.preview, r.review = rules.Preview, reviewEgress
 	r.planResults = planRuleResults
 	return r
 }

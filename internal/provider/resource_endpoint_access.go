@@ -21,8 +21,8 @@ type endpointAccessResource struct {
 func newEndpointAccessResource() resource.Resource {
 	r := &endpointAccessResource{}
 	r.name = "endpoint_access"
-	r.apply, r.refresh, r.destroy = rules.ApplyEndpoints, rules.RefreshEndpoints, rules.DestroyEndpoints
-	r.preview, r.validate, r.review = rules.PreviewEndpoints, validateEndpointAccess, reviewEndpointAccess
+	r.apply, r.refresh, r.destroy = rules.Apply, rules.Refresh, rules.Destroy
+	r.preview, r.validate, r.review = rules.Preview, validateEndpointAccess, reviewEndpointAccess
 	r.planResults = planRuleResults
 	return r
 }

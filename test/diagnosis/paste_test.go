@@ -135,9 +135,9 @@ func (w *world) create(r remedy) func() []string {
 	case "ekssg_node_sync":
 		return applied(w, nodesync.Spec{Target: target, Policy: nodes.SyncPolicy{Pools: r.Pools, RemoveExtra: r.RemoveExtra}}, nodesync.Apply, nodesync.Refresh)
 	case "ekssg_access":
-		return applied(w, rules.AccessSpec{Target: target, Flows: w.flowsOf(r.Flows), ClaimName: r.ClaimName, RuleQuota: r.RuleQuota}, rules.ApplyAccess, rules.RefreshAccess)
+		return applied(w, rules.AccessSpec{Target: target, Flows: w.flowsOf(r.Flows), ClaimName: r.ClaimName, RuleQuota: r.RuleQuota}, rules.Apply, rules.Refresh)
 	case "ekssg_egress":
-		return applied(w, rules.EgressSpec{Target: target, Keep: w.flowsOf(r.Keep), RuleQuota: r.RuleQuota}, rules.ApplyEgress, rules.RefreshEgress)
+		return applied(w, rules.EgressSpec{Target: target, Keep: w.flowsOf(r.Keep), RuleQuota: r.RuleQuota}, rules.Apply, rules.Refresh)
 	}
 	w.T.Fatalf("%s is not a resource that remedies use", r.Kind)
 	return nil

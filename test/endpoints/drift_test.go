@@ -158,7 +158,7 @@ func TestRefreshDropsTheResourceOnlyWhenClusterAndRulesAreGone(t *testing.T) {
 		w.Cluster.Delete()
 		for _, action := range []string{"eks:DescribeCluster", readRules} {
 			denial := w.Deny(action)
-			_, _, err := rules.RefreshEndpoints(w.T.Context(), w.Op(), u.spec, *u.state)
+			_, _, err := rules.Refresh(w.T.Context(), w.Op(), u.spec, *u.state)
 			w.WantError(err, action, "denied")
 			denial.Remove()
 		}

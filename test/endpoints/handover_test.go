@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
@@ -25,7 +26,7 @@ func TestThrottledRevokeSparesARuleThatWasClaimedMeanwhile(t *testing.T) {
 }
 
 // slowly starts an apply as Terraform does, a moment after the other changes and with a plan of its own first.
-func slowly[Spec any](u *user[Spec]) func() error {
+func slowly[Spec rules.Spec](u *user[Spec]) func() error {
 	return func() error {
 		time.Sleep(200 * time.Millisecond)
 		u.preview()

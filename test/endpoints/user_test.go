@@ -18,7 +18,7 @@ import (
 )
 
 // user is one resource and its state, driven without Terraform.
-type user[Spec any] struct {
+type user[Spec rules.Spec] struct {
 	w    *world
 	spec Spec
 	// state is nil while the resource does not exist.
@@ -29,11 +29,6 @@ type user[Spec any] struct {
 	// op and cancel are those of the last operation.
 	op     *engine.Op
 	cancel context.CancelFunc
-
-	doPreview func(context.Context, *engine.Op, Spec, *rules.State)
-	doApply   func(context.Context, *engine.Op, Spec, *rules.State) (*rules.State, error)
-	doRefresh func(context.Context, *engine.Op, Spec, rules.State) (*rules.State, []string, error)
-	doDestroy func(context.Context, *engine.Op, Spec, rules.State) error
 }
 
 type (
@@ -45,7 +40,7 @@ type (
 // user returns a resource that will admit the sources to every endpoint of the world's cluster.
 func (w *world) user(claimName string, sources ...string) *endpointUser {
 	return &endpointUser{
-		w: w, doPreview: rules.PreviewEndpoints, doApply: rules.ApplyEndpoints, doRefresh: rules.RefreshEndpoints, doDestroy: rules.DestroyEndpoints,
+		w: w,
 		spec: rules.EndpointSpec{
 			Target: w.Target(), Sources: topology.Selection{IDs: topology.NewIDs(sources...)}, Endpoints: wiring.WantedEndpoints{All: true}, ClaimName: claimName,
 		},
@@ -54,14 +49,14 @@ func (w *world) user(claimName string, sources ...string) *endpointUser {
 
 func (w *world) access(claimName string, flows ...traffic.Flow) *accessUser {
 	return &accessUser{
-		w: w, doPreview: rules.PreviewAccess, doApply: rules.ApplyAccess, doRefresh: rules.RefreshAccess, doDestroy: rules.DestroyAccess,
+		w:    w,
 		spec: rules.AccessSpec{Target: w.Target(), Flows: flows, ClaimName: claimName},
 	}
 }
 
 func (w *world) egress(keep ...traffic.Flow) *egressUser {
 	return &egressUser{
-		w: w, doPreview: rules.PreviewEgress, doApply: rules.ApplyEgress, doRefresh: rules.RefreshEgress, doDestroy: rules.DestroyEgress,
+		w:    w,
 		spec: rules.EgressSpec{Target: w.Target(), Keep: keep},
 	}
 }
@@ -82,7 +77,7 @@ func (u *user[Spec]) start() (ctx context.Context) {
 
 // preview returns the warnings of a plan.
 func (u *user[Spec]) preview() string {
-	u.doPreview(u.start(), u.op, u.spec, u.state)
+	rules.Preview(u.start(), u.op, u.spec, u.state)
 	u.cancel()
 	return u.warnings()
 }
@@ -90,14 +85,14 @@ func (u *user[Spec]) preview() string {
 func (u *user[Spec]) apply() (err error) {
 	ctx := u.start()
 	defer u.cancel()
-	u.state, err = u.doApply(ctx, u.op, u.spec, u.state)
+	u.state, err = rules.Apply(ctx, u.op, u.spec, u.state)
 	return err
 }
 
 func (u *user[Spec]) destroy() error {
 	ctx := u.start()
 	defer u.cancel()
-	err := u.doDestroy(ctx, u.op, u.spec, *u.state)
+	err := rules.Destroy(ctx, u.op, u.spec, *u.state)
 	if err == nil {
 		u.state = nil
 	}
@@ -127,7 +122,7 @@ func (u *user[Spec]) refresh() []string {
 	u.w.T.Helper()
 	ctx := u.start()
 	defer u.cancel()
-	state, pending, err := u.doRefresh(ctx, u.op, u.spec, *u.state)
+	state, pending, err := rules.Refresh(ctx, u.op, u.spec, *u.state)
 	u.w.Must(err)
 	u.state = state
 	return pending

@@ -23,29 +23,9 @@ type AccessSpec struct {
 
 func (s AccessSpec) resource() resource {
 	return resource{
-		Target: s.Target, front: &accessFront{spec: s},
+		Target: s.Target, planner: &accessPlanner{spec: s},
 		previewTitle: "Rule changes", description: wiring.AccessDescription, uniqueKey: s.ClaimName != "",
 	}
-}
-
-// PreviewAccess warns of what ApplyAccess would do now.
-func PreviewAccess(ctx context.Context, op *engine.Op, spec AccessSpec, prior *State) {
-	spec.resource().preview(ctx, op, prior)
-}
-
-// ApplyAccess creates the resource, when prior is nil, or updates it. With an error it returns the state to keep.
-func ApplyAccess(ctx context.Context, op *engine.Op, spec AccessSpec, prior *State) (*State, error) {
-	return spec.resource().apply(ctx, op, prior)
-}
-
-// RefreshAccess returns the state, nil if the resource is gone, and what an apply would do.
-func RefreshAccess(ctx context.Context, op *engine.Op, spec AccessSpec, state State) (*State, []string, error) {
-	return spec.resource().refresh(ctx, op, state)
-}
-
-// DestroyAccess gives up every claim.
-func DestroyAccess(ctx context.Context, op *engine.Op, _ AccessSpec, state State) error {
-	return destroy(ctx, op, state, false)
 }
 
 // ImportAccess rebuilds a resource from its claims. spec has the cluster and the claim's name, and gets a flow for each rule.
@@ -69,53 +49,54 @@ func ImportAccess(ctx context.Context, op *engine.Op, spec *AccessSpec) (State, 
 	return state, nil
 }
 
-type accessFront struct {
+type accessPlanner struct {
+	addOnly
 	spec   AccessSpec
 	survey *topology.Survey
 }
 
-func (f *accessFront) read(ctx context.Context, j *job) (err error) {
-	if problem := wiring.CheckPublic(f.spec.Flows); problem != nil && !f.spec.AllowPublic {
+func (p *accessPlanner) read(ctx context.Context, j *job) (err error) {
+	if problem := wiring.CheckPublic(p.spec.Flows); problem != nil && !p.spec.AllowPublic {
 		return problem
 	}
 	if j.purpose == refreshing {
-		if settled, err := f.glance(ctx, j); settled || err != nil {
+		if settled, err := p.quickCheck(ctx, j); settled || err != nil {
 			return err
 		}
 	}
-	if f.survey, err = surveyFlows(ctx, j, f.spec.Flows, nil, f.needs); err != nil {
+	if p.survey, err = surveyFlows(ctx, j, p.spec.Flows, nil, p.needs); err != nil {
 		return err
 	}
-	for _, gap := range f.survey.Gaps {
+	for _, gap := range p.survey.Gaps {
 		if j.purpose != refreshing && slices.Contains([]topology.Part{topology.PartRoutes, topology.PartACLs, topology.PartFargate, topology.PartRefreshes}, gap.Part) {
 			j.op.Warn(topology.Problemf("The flows were only partly checked", "The %s could not be read: %s %s", gap.Part, gap.Cause, gap.Remedy))
 		}
 	}
-	return f.learn(ctx, j)
+	return p.setScope(ctx, j)
 }
 
-// glance reports whether the cheap survey shows nothing to do. It cannot choose groups, so anything else takes the full one.
-func (f *accessFront) glance(ctx context.Context, j *job) (settled bool, err error) {
-	if f.survey, err = inspect.SurveyFor(ctx, j.op, j.Target, traffic.Places(f.spec.Flows)); err == nil {
-		err = checkGaps(f.survey, f.needs)
+// quickCheck reports whether the cheap survey shows nothing to do. It cannot choose groups, so anything else takes the full one.
+func (p *accessPlanner) quickCheck(ctx context.Context, j *job) (settled bool, err error) {
+	if p.survey, err = inspect.SurveyFor(ctx, j.op, j.Target, traffic.Places(p.spec.Flows)); err == nil {
+		err = checkGaps(p.survey, p.needs)
 	}
 	if err == nil {
-		err = f.learn(ctx, j)
+		err = p.setScope(ctx, j)
 	}
 	if err != nil {
 		return false, err
 	}
-	plan, err := f.decide(ctx, j)
+	plan, err := j.plan(ctx)
 	return err == nil && len(j.pending(plan)) == 0, nil
 }
 
-func (f *accessFront) learn(ctx context.Context, j *job) error {
-	return learnSurvey(ctx, j, f.survey, wiring.AccessKey(j.cluster.ARN, f.spec.ClaimName))
+func (p *accessPlanner) setScope(ctx context.Context, j *job) error {
+	return j.setScope(ctx, surveyScope(p.survey, wiring.AccessKey(j.cluster.ARN, p.spec.ClaimName)), p.survey.Rules)
 }
 
-func (f *accessFront) needs(survey *topology.Survey, gap topology.Gap) bool {
+func (p *accessPlanner) needs(survey *topology.Survey, gap topology.Gap) bool {
 	names := func(kinds ...traffic.PlaceKind) bool {
-		return slices.ContainsFunc(traffic.Places(f.spec.Flows), func(place traffic.Place) bool { return slices.Contains(kinds, place.Kind) })
+		return slices.ContainsFunc(traffic.Places(p.spec.Flows), func(place traffic.Place) bool { return slices.Contains(kinds, place.Kind) })
 	}
 	switch gap.Part {
 	case topology.PartEndpoints:
@@ -129,12 +110,12 @@ func (f *accessFront) needs(survey *topology.Survey, gap topology.Gap) bool {
 	return !gap.Part.Optional()
 }
 
-func (f *accessFront) decide(ctx context.Context, j *job) (wiring.Plan, error) {
+func (p *accessPlanner) decide(ctx context.Context, j *job) (wiring.Plan, error) {
 	return wiring.OpenFlows(ctx, wiring.AccessInput{
-		Holdings: j.Holdings, Survey: f.survey, Flows: f.spec.Flows, AllowPublic: f.spec.AllowPublic, Checking: j.purpose == refreshing,
+		Holdings: j.Holdings, Survey: p.survey, Flows: p.spec.Flows, AllowPublic: p.spec.AllowPublic, Checking: j.purpose == refreshing,
 	})
 }
 
-func (f *accessFront) checkQuota(j *job, plan wiring.Plan) error {
-	return refuseOverQuota(j, plan.Batches(j.Rules, j.lists), f.spec.RuleQuota)
+func (p *accessPlanner) checkQuota(j *job, plan wiring.Plan) error {
+	return refuseOverQuota(j, plan.Batches(j.Rules, j.lists), p.spec.RuleQuota)
 }

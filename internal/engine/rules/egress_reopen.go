@@ -12,9 +12,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
-// reopenEgress puts back the allow-all rules, releases the narrow ones, and erases the record last, so that it can be
+// undo puts back the allow-all rules, releases the narrow ones, and erases the record last, so that it can be
 // stopped at any point and run again. If another resource has taken over, egress stays closed.
-func reopenEgress(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) error {
+func (*egressPlanner) undo(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) error {
 	done, err := yieldAndTakeTurn(ctx, op, client)
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func reopenEgress(ctx context.Context, op *engine.Op, client *awsapi.Client, sta
 	if primary.ID == "" {
 		return state.CheckAccount(ctx, client)
 	}
-	recorded, successor := wiring.ClosureOn(primary), peersOf(op).closer(primary.ID)
+	recorded, successor := wiring.ClosureOn(primary), coordinatorOf(op).closedByToken(primary.ID)
 	owner := cmp.Or(successor, recorded.Token, state.Claim.Token)
 	if owner != state.Claim.Token && (successor != "" || !state.Inherited.Has(owner)) {
 		if successor == "" {
@@ -55,7 +55,7 @@ func reopenEgress(ctx context.Context, op *engine.Op, client *awsapi.Client, sta
 	if err := releaseHeld(ctx, op, client, state); err != nil {
 		return err
 	}
-	peersOf(op).noteClosed(primary.ID, "")
+	coordinatorOf(op).noteClosed(primary.ID, "")
 	return eraseRecord(ctx, client, primary.ID, topology.Keys(wiring.ClosureTags(primary)))
 }
 
@@ -79,7 +79,7 @@ func putBack(ctx context.Context, op *engine.Op, client *awsapi.Client, primaryI
 		rule.Description = open.Description
 		made, err := client.Authorize(ctx, []topology.Rule{rule}, nil, open.Tags)
 		if !awsapi.NotApplied(err) {
-			peersOf(op).noteWrite(made, nil)
+			coordinatorOf(op).noteWrite(made, nil)
 		}
 		if awsapi.HasCode(err, awsapi.CodeRuleQuota) {
 			return topology.Problemf("No room to reopen egress",
@@ -94,7 +94,7 @@ func putBack(ctx context.Context, op *engine.Op, client *awsapi.Client, primaryI
 		if err != nil {
 			return false, fmt.Errorf("reading the rules of %s: %w", primaryID, err)
 		}
-		shown := wiring.OpenRules(peersOf(op).withoutRevoked(rules), primaryID)
+		shown := wiring.OpenRules(coordinatorOf(op).withoutRevoked(rules), primaryID)
 		return !slices.ContainsFunc(removed, func(open wiring.OpenRule) bool {
 			return !slices.ContainsFunc(shown, func(rule topology.Rule) bool { return rule.CIDR == open.CIDR })
 		}), nil

@@ -12,33 +12,33 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
-func (f *endpointFront) read(ctx context.Context, j *job) error {
-	vpcID, err := f.readSources(ctx, j)
+func (p *endpointPlanner) read(ctx context.Context, j *job) error {
+	vpcID, err := p.readSources(ctx, j)
 	if err == nil {
-		err = f.readEndpoints(ctx, j, vpcID)
+		err = p.readEndpoints(ctx, j, vpcID)
 	}
 	if err != nil {
 		return err
 	}
 	// A group that is too new to be listed would pass for another account's.
-	groups, err := engine.ReadGroups(ctx, j.client, f.found.GroupIDs(), j.patience())
+	groups, err := engine.ReadGroups(ctx, j.client, p.found.GroupIDs(), j.maxWait())
 	if err != nil {
 		return err
 	}
-	f.gates = ownGroups(groups, j.cluster.Account)
-	maps.Copy(groups, f.sources)
-	f.survey = topology.Survey{Facts: topology.Facts{Cluster: j.cluster, Endpoints: f.found.Endpoints, Groups: groups}}
-	f.survey.Cluster.VPCID = vpcID
-	s := scene{claimKey: wiring.ClaimKey(cmp.Or(j.cluster.ARN, vpcID), f.spec.ClaimName), groups: groups, ruleGroups: f.found.GroupIDs().With(topology.Keys(f.sources)...)}
-	if err := j.learn(ctx, s, nil); err != nil {
+	p.endpointGroups = ownGroups(groups, j.cluster.Account)
+	maps.Copy(groups, p.sources)
+	p.survey = topology.Survey{Facts: topology.Facts{Cluster: j.cluster, Endpoints: p.found.Endpoints, Groups: groups}}
+	p.survey.Cluster.VPCID = vpcID
+	s := scope{claimKey: wiring.ClaimKey(cmp.Or(j.cluster.ARN, vpcID), p.spec.ClaimName), groups: groups, ruleGroups: p.found.GroupIDs().With(topology.Keys(p.sources)...)}
+	if err := j.setScope(ctx, s, nil); err != nil {
 		return err
 	}
-	plan, err := f.plan(ctx, j)
+	plan, err := p.plan(ctx, j)
 	if _, lacking := plan.WithoutNewEgress(); err != nil || len(lacking)+len(plan.Warnings) == 0 {
 		return err
 	}
-	if err = f.readCarriers(ctx, j, s); awsapi.HasClass(err, awsapi.Denied) {
-		f.unseen, j.state.OpensEgress = engine.Explain(err), false
+	if err = p.readCarriers(ctx, j, s); awsapi.HasClass(err, awsapi.Denied) {
+		p.unread, j.state.OpensEgress = engine.Explain(err), false
 		return nil
 	}
 	return err
@@ -51,8 +51,8 @@ func ownGroups(groups topology.Groups, account string) topology.Groups {
 }
 
 // readCarriers is for sources whose own rules do not plainly let them out: another group beside them, or a rule by address, may.
-func (f *endpointFront) readCarriers(ctx context.Context, j *job, s scene) (err error) {
-	survey := f.survey
+func (p *endpointPlanner) readCarriers(ctx context.Context, j *job, s scope) (err error) {
+	survey := p.survey
 	err = awsapi.Together(ctx, func(ctx context.Context) (err error) {
 		survey.Interfaces, err = j.client.Interfaces(ctx, awsapi.ByGroup(s.ruleGroups...))
 		return err
@@ -61,7 +61,7 @@ func (f *endpointFront) readCarriers(ctx context.Context, j *job, s scene) (err 
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("looking for the interfaces that carry %s: %w", topology.Keys(f.sources).Brief(), err)
+		return fmt.Errorf("looking for the interfaces that carry %s: %w", topology.Keys(p.sources).Brief(), err)
 	}
 	var carried []string
 	for _, iface := range survey.Interfaces {
@@ -73,7 +73,7 @@ func (f *endpointFront) readCarriers(ctx context.Context, j *job, s scene) (err 
 	}
 	maps.Copy(s.groups, more)
 	s.ruleGroups = s.ruleGroups.With(topology.Keys(more)...)
-	if err := j.learn(ctx, s, nil); err != nil {
+	if err := j.setScope(ctx, s, nil); err != nil {
 		return err
 	}
 	var lists []string
@@ -83,27 +83,27 @@ func (f *endpointFront) readCarriers(ctx context.Context, j *job, s scene) (err 
 	if survey.PrefixLists, err = j.client.PrefixLists(ctx, topology.NewIDs(lists...)); err != nil {
 		return fmt.Errorf("reading the prefix lists that the sources' rules name: %w", err)
 	}
-	f.survey = survey
+	p.survey = survey
 	return nil
 }
 
 // readSources returns the VPC to work in.
-func (f *endpointFront) readSources(ctx context.Context, j *job) (string, error) {
-	selected := f.spec.Sources
+func (p *endpointPlanner) readSources(ctx context.Context, j *job) (string, error) {
+	selected := p.spec.Sources
 	ids := selected.Resolve(j.cluster)
-	err := awsapi.AwaitUpTo(ctx, j.patience(), func() (done bool, err error) {
-		f.sources, err = j.client.Groups(ctx, awsapi.ByGroup(ids...))
-		return len(engine.RequiredGroups(selected, j.cluster).Without(topology.Keys(f.sources))) == 0, err
+	err := awsapi.AwaitUpTo(ctx, j.maxWait(), func() (done bool, err error) {
+		p.sources, err = j.client.Groups(ctx, awsapi.ByGroup(ids...))
+		return len(engine.RequiredGroups(selected, j.cluster).Without(topology.Keys(p.sources))) == 0, err
 	})
 	if err != nil {
 		return "", fmt.Errorf("reading the source groups %s: %w", ids.Brief(), err)
 	}
-	if err := j.op.CheckSelected(selected, j.cluster, f.sources); err != nil {
+	if err := j.op.CheckSelected(selected, j.cluster, p.sources); err != nil {
 		return "", err
 	}
 	switch {
-	case len(f.sources) > 0:
-		return f.commonVPC(ctx, j)
+	case len(p.sources) > 0:
+		return p.commonVPC(ctx, j)
 	case j.cluster.VPCID == "":
 		return "", topology.Problemf("No source group", "Without cluster, source_security_group_ids must name at least one group.")
 	}
@@ -112,20 +112,20 @@ func (f *endpointFront) readSources(ctx context.Context, j *job) (string, error)
 }
 
 // commonVPC returns the cluster's VPC, or without a cluster one of the sources', if every source is in it or associated with it.
-func (f *endpointFront) commonVPC(ctx context.Context, j *job) (string, error) {
-	named := topology.Keys(f.sources).Without(j.cluster.GroupIDs())
+func (p *endpointPlanner) commonVPC(ctx context.Context, j *job) (string, error) {
+	named := topology.Keys(p.sources).Without(j.cluster.GroupIDs())
 	var candidates topology.IDs
-	for _, id := range topology.Keys(f.sources) {
-		candidates = candidates.With(cmp.Or(j.cluster.VPCID, f.sources[id].VPCID))
+	for _, id := range topology.Keys(p.sources) {
+		candidates = candidates.With(cmp.Or(j.cluster.VPCID, p.sources[id].VPCID))
 	}
 	outside := func(vpcID string) topology.IDs {
-		return named.Where(func(id string) bool { return !f.sources[id].UsableIn(vpcID) })
+		return named.Where(func(id string) bool { return !p.sources[id].UsableIn(vpcID) })
 	}
-	doubt := ""
+	associationNote := ""
 	for _, vpcID := range candidates {
 		if len(outside(vpcID)) > 0 {
-			if err := j.client.ReadAssociations(ctx, f.sources, vpcID); awsapi.HasClass(err, awsapi.Denied) {
-				doubt = " If it is associated already: " + engine.Explain(err).Detail
+			if err := j.client.ReadAssociations(ctx, p.sources, vpcID); awsapi.HasClass(err, awsapi.Denied) {
+				associationNote = " If it is associated already: " + engine.Explain(err).Detail
 			} else if err != nil {
 				return "", fmt.Errorf("reading the VPC associations of %s: %w", named.Brief(), err)
 			}
@@ -134,46 +134,46 @@ func (f *endpointFront) commonVPC(ctx context.Context, j *job) (string, error) {
 			return vpcID, nil
 		}
 	}
-	source := f.sources[outside(candidates[0])[0]]
+	source := p.sources[outside(candidates[0])[0]]
 	return "", topology.Problemf("The source group is in another VPC",
-		"%s is in %s, not %s. Associate it with that VPC, or take it out of source_security_group_ids.%s", source.Label(), source.VPCID, candidates[0], doubt)
+		"%s is in %s, not %s. Associate it with that VPC, or take it out of source_security_group_ids.%s", source.Label(), source.VPCID, candidates[0], associationNote)
 }
 
-func (f *endpointFront) readEndpoints(ctx context.Context, j *job, vpcID string) error {
+func (p *endpointPlanner) readEndpoints(ctx context.Context, j *job, vpcID string) error {
 	var endpoints []topology.Endpoint
 	explained := false
-	err := awsapi.AwaitUpTo(ctx, j.patience(), func() (done bool, err error) {
+	err := awsapi.AwaitUpTo(ctx, j.maxWait(), func() (done bool, err error) {
 		if endpoints, err = j.client.Endpoints(ctx, awsapi.ByVPC(vpcID)); err != nil {
 			return false, fmt.Errorf("listing the endpoints of %s: %w", vpcID, err)
 		}
-		f.found = f.spec.Endpoints.Select(endpoints, j.client.Region)
-		missing := len(f.found.Missing()) > 0
-		if !explained && (missing || f.spec.Endpoints.All && len(endpoints) == 0) {
-			explained, err = true, f.explainAbsence(ctx, j, vpcID)
+		p.found = p.spec.Endpoints.Select(endpoints, j.client.Region)
+		missing := len(p.found.Missing()) > 0
+		if !explained && (missing || p.spec.Endpoints.All && len(endpoints) == 0) {
+			explained, err = true, p.explainAbsence(ctx, j, vpcID)
 		}
 		return !missing, err
 	})
 	if err != nil {
 		return err
 	}
-	if len(f.found.Missing()) > 0 {
-		return f.found.NotFound(vpcID, j.client.Region, endpoints)
+	if len(p.found.Missing()) > 0 {
+		return p.found.NotFound(vpcID, j.client.Region, endpoints)
 	}
-	for _, skipped := range f.found.Skipped {
+	for _, skipped := range p.found.Skipped {
 		j.op.Warn(topology.Problemf("Endpoint skipped",
 			"%s (%s) is a %s endpoint, which is reached by routes and takes no rule.", skipped.ID, skipped.Service, skipped.Type))
 	}
-	if f.spec.Endpoints.All && len(f.found.Endpoints) == 0 {
+	if p.spec.Endpoints.All && len(p.found.Endpoints) == 0 {
 		j.op.Warn(topology.Problemf("No endpoint to wire", "%s has no interface endpoint with private DNS. If this configuration creates them, add depends_on.", vpcID))
 	}
 	return nil
 }
 
 // explainAbsence fails when waiting cannot make the missing endpoints appear.
-func (f *endpointFront) explainAbsence(ctx context.Context, j *job, vpcID string) error {
-	elsewhere, err := j.client.Endpoints(ctx, awsapi.ByEndpoint(f.found.MissingIDs...))
+func (p *endpointPlanner) explainAbsence(ctx context.Context, j *job, vpcID string) error {
+	elsewhere, err := j.client.Endpoints(ctx, awsapi.ByEndpoint(p.found.MissingIDs...))
 	if err != nil {
-		return fmt.Errorf("looking for %s: %w", f.found.MissingIDs.Brief(), err)
+		return fmt.Errorf("looking for %s: %w", p.found.MissingIDs.Brief(), err)
 	}
 	for _, endpoint := range elsewhere {
 		if endpoint.VPCID != vpcID {

@@ -14,8 +14,8 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
-// granting adds rules and claims, and remembers enough to take them back.
-type granting struct {
+// grantWriter adds rules and claims, and remembers enough to take them back.
+type grantWriter struct {
 	*job
 	// before are the rules that had our claim at the start.
 	before topology.IDs
@@ -23,18 +23,18 @@ type granting struct {
 	made, claimed []topology.Rule
 	// unsure are the rules that may have been made without our learning their IDs.
 	unsure []topology.Rule
-	// closed is true once a closer has begun its own writes.
-	closed bool
+	// removing is true once the planner's removals have begun.
+	removing bool
 	// passTurn ends the turn that run has taken, if it has.
 	passTurn func()
 }
 
-func (g *granting) untouched() bool {
-	return len(g.made)+len(g.claimed)+len(g.unsure) == 0 && !g.closed
+func (g *grantWriter) untouched() bool {
+	return len(g.made)+len(g.claimed)+len(g.unsure) == 0 && !g.removing
 }
 
 // taken returns how to give up the rules that we made or claimed.
-func (g *granting) taken() []wiring.Release {
+func (g *grantWriter) taken() []wiring.Release {
 	var releases []wiring.Release
 	for _, rule := range slices.Concat(g.made, g.claimed) {
 		releases = append(releases, wiring.Release{Rule: rule, Claims: []wiring.Claim{g.Claim}})
@@ -43,7 +43,7 @@ func (g *granting) taken() []wiring.Release {
 }
 
 // overwritten returns the token that each rule had before we took over its claim.
-func (g *granting) overwritten() map[string]string {
+func (g *grantWriter) overwritten() map[string]string {
 	tokens := map[string]string{}
 	for _, rule := range g.claimed {
 		if token, ok := rule.Tags[g.Claim.Key]; ok {
@@ -54,16 +54,15 @@ func (g *granting) overwritten() map[string]string {
 }
 
 // run does all of an apply but its releases, and returns the plan that reads confirm. The caller passes the turn on.
-func (g *granting) run(ctx context.Context) (wiring.Plan, error) {
-	peers := peersOf(g.op)
-	closer, closes := g.front.(closer)
-	if closes {
-		if err := peers.yield(ctx, true); err != nil {
+func (g *grantWriter) run(ctx context.Context) (wiring.Plan, error) {
+	others := coordinatorOf(g.op)
+	if g.runsLast {
+		if err := others.yield(ctx, true); err != nil {
 			return wiring.Plan{}, err
 		}
 	}
 	// Reading can mean a long wait for something to appear, so it happens before the turn.
-	writes := peers.writeCount()
+	writes := others.writeCount()
 	if err := g.read(ctx, g.job); err != nil {
 		return wiring.Plan{}, err
 	}
@@ -72,7 +71,7 @@ func (g *granting) run(ctx context.Context) (wiring.Plan, error) {
 		return wiring.Plan{}, err
 	}
 	g.passTurn = done
-	if err := g.catchUp(ctx, peers.writeCount() != writes); err != nil {
+	if err := g.catchUp(ctx, others.writeCount() != writes); err != nil {
 		return wiring.Plan{}, err
 	}
 	if g.Claim == g.state.Claim {
@@ -80,16 +79,15 @@ func (g *granting) run(ctx context.Context) (wiring.Plan, error) {
 	}
 	g.before = g.before.With(wiring.RuleIDs(slices.DeleteFunc(slices.Clone(g.Rules), func(r topology.Rule) bool { return !g.Claim.Holds(r) }))...)
 	for {
-		plan, err := g.decide(ctx, g.job)
+		plan, err := g.plan(ctx)
 		if err == nil {
 			err = g.checkQuota(g.job, plan)
 		}
 		if err == nil {
 			plan, err = g.converge(ctx, plan)
 		}
-		if err == nil && closes && len(closer.closing(g.job)) > 0 {
-			g.closed = true
-			err = closer.close(ctx, g.job)
+		if err == nil && len(g.removals(g.job)) > 0 {
+			g.removing, err = true, g.remove(ctx, g.job)
 		}
 		if !errors.Is(err, errOutdated) {
 			return plan, err
@@ -98,8 +96,10 @@ func (g *granting) run(ctx context.Context) (wiring.Plan, error) {
 }
 
 // catchUp reads the rules again if another resource of this apply has written since, or if reads lack what it made.
-func (g *granting) catchUp(ctx context.Context, outdated bool) error {
-	current := func() bool { return len(peersOf(g.op).madeOn(g.ruleGroups).Without(wiring.RuleIDs(g.Rules))) == 0 }
+func (g *grantWriter) catchUp(ctx context.Context, outdated bool) error {
+	current := func() bool {
+		return len(coordinatorOf(g.op).madeOn(g.ruleGroups).Without(wiring.RuleIDs(g.Rules))) == 0
+	}
 	if !outdated && current() {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (g *granting) catchUp(ctx context.Context, outdated bool) error {
 }
 
 // converge writes until reads show every rule with our claim. Losing a race to another apply only means looking again.
-func (g *granting) converge(ctx context.Context, plan wiring.Plan) (wiring.Plan, error) {
+func (g *grantWriter) converge(ctx context.Context, plan wiring.Plan) (wiring.Plan, error) {
 	if plan.Settled() {
 		return plan, nil
 	}
@@ -122,8 +122,17 @@ func (g *granting) converge(ctx context.Context, plan wiring.Plan) (wiring.Plan,
 		if plan.Settled() {
 			return look()
 		}
+		retry := false
+		err := g.client.AfreshWhileAdvancing(ctx, func() int { return len(g.made) }, func(ctx context.Context) (err error) {
+			if retry {
+				if plan, err = g.replan(ctx, plan); err != nil {
+					return err
+				}
+			}
+			retry = true
+			return g.write(ctx, plan)
+		})
 		written := plan
-		err := g.write(ctx, written)
 		if awsapi.HasCode(err, awsapi.CodeDuplicateRule, awsapi.CodeRuleNotFound) {
 			return look()
 		}
@@ -140,13 +149,13 @@ func (g *granting) converge(ctx context.Context, plan wiring.Plan) (wiring.Plan,
 }
 
 // write makes the rules first: that is the step most likely to be refused.
-func (g *granting) write(ctx context.Context, plan wiring.Plan) error {
+func (g *grantWriter) write(ctx context.Context, plan wiring.Plan) error {
 	for _, batch := range plan.Batches(g.Rules, g.lists) {
 		err := g.authorize(ctx, batch)
 		if awsapi.HasCode(err, awsapi.CodeRuleQuota) {
 			err = batch.NoRoom(g.groups)
 		}
-		if f, forgives := g.front.(forgiver); err != nil && (!forgives || !f.forgive(g.job, batch, err)) {
+		if err != nil && !g.tolerate(batch, err) {
 			return err
 		}
 	}
@@ -158,7 +167,7 @@ func (g *granting) write(ctx context.Context, plan wiring.Plan) error {
 	err := g.client.SetTags(ctx, ids, map[string]*string{g.Claim.Key: &g.Claim.Token})
 	if !awsapi.NotApplied(err) {
 		g.claimed = append(g.claimed, unclaimed...)
-		peersOf(g.op).noteWrite(nil, nil)
+		coordinatorOf(g.op).noteWrite(nil, nil)
 	}
 	if awsapi.HasCode(err, awsapi.CodeRuleTagQuota) {
 		return topology.Problemf("The rule has no room for another claim",
@@ -172,7 +181,7 @@ func (g *granting) write(ctx context.Context, plan wiring.Plan) error {
 }
 
 // authorize makes one batch. EC2 may list a new group well before it lets a rule name it.
-func (g *granting) authorize(ctx context.Context, batch wiring.Batch) (err error) {
+func (g *grantWriter) authorize(ctx context.Context, batch wiring.Batch) (err error) {
 	named := topology.NewIDs(batch.GroupID)
 	var peers topology.IDs
 	for i, rule := range batch.Rules {
@@ -183,7 +192,7 @@ func (g *granting) authorize(ctx context.Context, batch wiring.Batch) (err error
 		var made []topology.Rule
 		made, err = g.client.Authorize(ctx, batch.Rules, g.groups, topology.Tags{g.Claim.Key: g.Claim.Token})
 		g.made = append(g.made, made...)
-		peersOf(g.op).noteWrite(made, nil)
+		coordinatorOf(g.op).noteWrite(made, nil)
 		// A duplicate may be our own rule, from a try whose reply was lost.
 		if err != nil && (!awsapi.NotApplied(err) || awsapi.HasCode(err, awsapi.CodeDuplicateRule)) {
 			g.unsure = append(g.unsure, batch.Rules...)
@@ -206,18 +215,16 @@ func (g *granting) authorize(ctx context.Context, batch wiring.Batch) (err error
 	}
 }
 
-// undo returns overwritten claims to their holders and releases the rest.
-func (g *granting) undo(ctx context.Context) error {
+// rollBack returns overwritten claims to their holders and releases the rest.
+func (g *grantWriter) rollBack(ctx context.Context) error {
 	found, err := g.findMade(ctx)
 	done, turnErr := takeTurn(ctx, g.op, g.client)
 	if turnErr != nil {
 		return turnErr
 	}
 	defer done()
-	if closer, closes := g.front.(closer); closes && g.closed {
-		if err := closer.unclose(ctx, g.job); err != nil {
-			return err
-		}
+	if err := g.restore(ctx, g.job); err != nil {
+		return err
 	}
 	tokens := g.overwritten()
 	for _, id := range topology.Keys(tokens) {
@@ -243,7 +250,7 @@ func (g *granting) undo(ctx context.Context) error {
 
 // findMade waits until reads show the rules that we made or may have made, or release would take them for gone.
 // It returns all that carry our claim.
-func (g *granting) findMade(ctx context.Context) ([]wiring.Release, error) {
+func (g *grantWriter) findMade(ctx context.Context) ([]wiring.Release, error) {
 	var found []wiring.Release
 	err := awsapi.AwaitUpTo(ctx, lagTime, func() (bool, error) {
 		var groupIDs []string

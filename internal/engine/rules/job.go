@@ -14,31 +14,37 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
-// front is the part of a resource that is its own. It serves one operation.
-type front interface {
-	// read reads all that decide needs, and hands the job its share through job.learn.
+// planner is the part of a resource that is its own. It serves one operation.
+type planner interface {
+	// read reads all that decide needs, and hands the job its share through job.setScope.
 	read(ctx context.Context, j *job) error
-	// decide makes every check that must precede the first write. It makes no call.
+	// decide makes every check that must precede the first write. It makes no call. Reach it through job.plan.
 	decide(ctx context.Context, j *job) (wiring.Plan, error)
 	// checkQuota may refuse a plan before EC2 does.
 	checkQuota(j *job, plan wiring.Plan) error
+
+	// tolerate reports whether decide will from now on leave out the batch that EC2 refused.
+	tolerate(batch wiring.Batch, err error) bool
+	// removals lists what the resource takes away from others once its own rules are there.
+	removals(j *job) []string
+	// remove makes the removals. It returns errOutdated if it finds that more rules are needed first.
+	remove(ctx context.Context, j *job) error
+	// restore undoes whatever remove may have done.
+	restore(ctx context.Context, j *job) error
+	// moved reports whether the state describes something other than the cluster as it is now.
+	moved(prior State, cluster topology.Cluster) bool
+	// undo does a destroy's writes.
+	undo(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) error
 }
 
-// forgiver is a front that can do without some of its rules.
-type forgiver interface {
-	// forgive reports whether decide will from now on leave out the batch that EC2 refused.
-	forgive(j *job, batch wiring.Batch, err error) bool
-}
+// addOnly completes a planner that only adds rules, and needs them all.
+type addOnly struct{}
 
-// closer is a front that also takes something away, once its rules are there.
-type closer interface {
-	// closing says what close would do.
-	closing(j *job) []string
-	// close returns errOutdated if it finds that more rules are needed first.
-	close(ctx context.Context, j *job) error
-	// unclose undoes whatever close may have done.
-	unclose(ctx context.Context, j *job) error
-}
+func (addOnly) tolerate(wiring.Batch, error) bool   { return false }
+func (addOnly) removals(*job) []string              { return nil }
+func (addOnly) remove(context.Context, *job) error  { return nil }
+func (addOnly) restore(context.Context, *job) error { return nil }
+func (addOnly) moved(State, topology.Cluster) bool  { return false }
 
 var errOutdated = errors.New("the rules changed during the apply")
 
@@ -50,13 +56,13 @@ const (
 	applying
 )
 
-// scene is what a front has read that the engine needs too.
-type scene struct {
+// scope is what a planner has read that the engine needs too.
+type scope struct {
 	claimKey string
 	groups   topology.Groups
 	lists    map[string]topology.PrefixList
-	// ruleGroups are the groups whose rules the decision may rest on.
-	ruleGroups topology.IDs
+	// ruleGroups are the groups whose rules the decision may rest on. watched are read again even if the plan has no rule there.
+	ruleGroups, watched topology.IDs
 }
 
 // job is one operation of one resource. Only the methods in this file change what it has read.
@@ -66,9 +72,9 @@ type job struct {
 	client  *awsapi.Client
 	cluster topology.Cluster
 	purpose purpose
-	// state is what the operation started from. A front updates its own fields in it.
+	// state is what the operation started from. A planner updates its own fields in it.
 	state State
-	scene
+	scope
 	wiring.Holdings
 }
 
@@ -79,8 +85,8 @@ func (r resource) newJob(op *engine.Op, client *awsapi.Client, cluster topology.
 	}
 }
 
-// patience is how long to wait for something that the same apply may be creating.
-func (j *job) patience() time.Duration {
+// maxWait is how long to wait for something that the same apply may be creating.
+func (j *job) maxWait() time.Duration {
 	if j.purpose == applying {
 		return engine.AppearTime
 	}
@@ -92,12 +98,21 @@ func (j *job) start(ctx context.Context) (wiring.Plan, error) {
 	if err := j.read(ctx, j); err != nil {
 		return wiring.Plan{}, err
 	}
-	return j.decide(ctx, j)
+	return j.plan(ctx)
 }
 
-// learn takes over a front's scene with the rules that it has read, and reads the rest of the scene's rules and our own.
-func (j *job) learn(ctx context.Context, s scene, known map[string][]topology.Rule) error {
-	j.scene, j.Rules = s, nil
+// plan decides. A decision that was interrupted takes whatever it has not judged for unknown, so it is thrown away.
+func (j *job) plan(ctx context.Context) (wiring.Plan, error) {
+	plan, err := j.decide(ctx, j)
+	if ctx.Err() != nil {
+		return wiring.Plan{}, fmt.Errorf("choosing the rules: %w", ctx.Err())
+	}
+	return plan, err
+}
+
+// setScope takes over a planner's scope with the rules that it has read, and reads the rest of the scope's rules and our own.
+func (j *job) setScope(ctx context.Context, s scope, known map[string][]topology.Rule) error {
+	j.scope, j.Rules = s, nil
 	j.Claim = wiring.Claim{Key: s.claimKey, Token: j.state.Claim.Token}
 	j.Claimant.Keys = j.Claimant.Keys.With(s.claimKey)
 	for _, rules := range known {
@@ -116,21 +131,17 @@ func (j *job) readRules(ctx context.Context, groupIDs topology.IDs) error {
 	older := slices.DeleteFunc(slices.Clone(j.Rules), func(rule topology.Rule) bool {
 		return freshIDs.Has(rule.ID) || groupIDs.Has(rule.GroupID) || j.Claimant.RuleIDs.Has(rule.ID)
 	})
-	j.Rules = peersOf(j.op).withoutRevoked(append(older, fresh...))
+	j.Rules = coordinatorOf(j.op).withoutRevoked(append(older, fresh...))
 	slices.SortFunc(j.Rules, func(a, b topology.Rule) int { return strings.Compare(a.ID, b.ID) })
 	return nil
 }
 
 // replan decides again from a fresh read of the groups that a plan uses.
 func (j *job) replan(ctx context.Context, plan wiring.Plan) (wiring.Plan, error) {
-	ids := plan.GroupIDs()
-	if _, closes := j.front.(closer); closes {
-		ids = ids.With(j.cluster.PrimaryID)
-	}
-	if err := j.readRules(ctx, ids); err != nil {
+	if err := j.readRules(ctx, plan.GroupIDs().With(j.watched...)); err != nil {
 		return wiring.Plan{}, err
 	}
-	return j.decide(ctx, j)
+	return j.plan(ctx)
 }
 
 // readWithClaims returns the groups' rules, those that the claimant held, and all that have one of its keys.
@@ -145,12 +156,12 @@ func readWithClaims(ctx context.Context, client *awsapi.Client, claimant wiring.
 	return nil, fmt.Errorf("reading the rules of %s: %w", groupIDs.Brief(), err)
 }
 
-// heldRules returns everything that destroy gives up, waiting up to patience for reads to show it.
-func heldRules(ctx context.Context, client *awsapi.Client, state State, patience time.Duration) ([]wiring.Release, error) {
+// heldRules returns everything that destroy gives up, waiting up to maxWait for reads to show it.
+func heldRules(ctx context.Context, client *awsapi.Client, state State, maxWait time.Duration) ([]wiring.Release, error) {
 	claimant := state.claimant()
 	claimant.Inherited = state.Inherited
 	var rules []topology.Rule
-	err := awsapi.AwaitUpTo(ctx, patience, func() (done bool, err error) {
+	err := awsapi.AwaitUpTo(ctx, maxWait, func() (done bool, err error) {
 		rules, err = readWithClaims(ctx, client, claimant, wiring.Plan{Grants: state.Grants}.GroupIDs())
 		return claimant.SeesAll(rules), err
 	})
@@ -163,11 +174,7 @@ func (j *job) releases(plan wiring.Plan) []wiring.Release {
 
 // pending says what an apply would do, in the order that it would.
 func (j *job) pending(plan wiring.Plan) []string {
-	lines := plan.Describe()
-	if c, closes := j.front.(closer); closes {
-		lines = append(lines, c.closing(j)...)
-	}
-	return append(lines, engine.Lines(j.releases(plan))...)
+	return slices.Concat(plan.Describe(), j.removals(j), engine.Lines(j.releases(plan)))
 }
 
 func (j *job) advise(plan wiring.Plan) {
@@ -189,7 +196,7 @@ func refuseOverQuota(j *job, batches []wiring.Batch, quota int) error {
 // inherit returns the other tokens under our key that are a killed apply's. Nothing in AWS tells those from a second
 // resource's, so it takes evidence: the key is unique, or we have just had to take over a claim.
 func (j *job) inherit(tookOver bool) topology.IDs {
-	others := peersOf(j.op).withoutAlive(j.Claim.OtherTokens(j.Rules))
+	others := coordinatorOf(j.op).withoutAlive(j.Claim.OtherTokens(j.Rules))
 	if j.uniqueKey || tookOver {
 		return others
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
-// destroy gives up every claim. It needs neither the cluster nor the places. With closes, it first reopens the primary's egress.
-func destroy(ctx context.Context, op *engine.Op, state State, closes bool) error {
+// Destroy gives up every claim. It needs neither the cluster nor the places.
+func Destroy[S Spec](ctx context.Context, op *engine.Op, spec S, state State) error {
 	client, err := op.Session.Client(ctx, state.Region)
 	if err == nil {
 		err = state.settle(ctx)
@@ -21,20 +21,16 @@ func destroy(ctx context.Context, op *engine.Op, state State, closes bool) error
 	if err != nil {
 		return err
 	}
-	writes := peersOf(op).writeCount()
-	if closes {
-		err = reopenEgress(ctx, op, client, state)
-	} else {
-		err = releaseAll(ctx, op, client, state)
-	}
-	if err != nil && peersOf(op).writeCount() != writes {
+	writes := coordinatorOf(op).writeCount()
+	err = spec.resource().undo(ctx, op, client, state)
+	if err != nil && coordinatorOf(op).writeCount() != writes {
 		// A failed destroy saves no state, so it does the waiting that would fall to the next refresh.
 		_ = State{UnsettledUntil: time.Now().Add(lagTime)}.settle(ctx) // The first error is the one to report.
 	}
 	return err
 }
 
-func releaseAll(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) error {
+func (addOnly) undo(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) error {
 	releases, err := heldRules(ctx, client, state, engine.SettleTime)
 	switch {
 	case err != nil:
@@ -42,11 +38,11 @@ func releaseAll(ctx context.Context, op *engine.Op, client *awsapi.Client, state
 	case len(releases) == 0:
 		return state.CheckAccount(ctx, client)
 	}
-	return letGo(ctx, op, client, releases)
+	return yieldAndRelease(ctx, op, client, releases)
 }
 
-// letGo releases rules once the other resources of this apply have had their chance to claim them.
-func letGo(ctx context.Context, op *engine.Op, client *awsapi.Client, releases []wiring.Release) error {
+// yieldAndRelease releases rules once the other resources of this apply have had their chance to claim them.
+func yieldAndRelease(ctx context.Context, op *engine.Op, client *awsapi.Client, releases []wiring.Release) error {
 	if len(releases) == 0 {
 		return nil
 	}
@@ -59,7 +55,7 @@ func letGo(ctx context.Context, op *engine.Op, client *awsapi.Client, releases [
 }
 
 func yieldAndTakeTurn(ctx context.Context, op *engine.Op, client *awsapi.Client) (done func(), err error) {
-	if err := peersOf(op).yield(ctx, false); err != nil {
+	if err := coordinatorOf(op).yield(ctx, false); err != nil {
 		return nil, err
 	}
 	return takeTurn(ctx, op, client)
@@ -90,14 +86,14 @@ func release(ctx context.Context, op *engine.Op, client *awsapi.Client, releases
 	for _, claim := range claims {
 		err := unclaim(ctx, client, holding[claim], claim)
 		if !awsapi.NotApplied(err) {
-			peersOf(op).noteWrite(nil, nil)
+			coordinatorOf(op).noteWrite(nil, nil)
 		}
 		if err != nil {
 			return fmt.Errorf("releasing %s: %w", holding[claim].Brief(), err)
 		}
 	}
 	return awsapi.Confirm(ctx, ids.Brief()+" to be released", func() (done bool, err error) {
-		err = client.AfreshWhileAdvancing(ctx, peersOf(op).writeCount, func(ctx context.Context) error {
+		err = client.AfreshWhileAdvancing(ctx, coordinatorOf(op).writeCount, func(ctx context.Context) error {
 			rules, err := client.Rules(ctx, awsapi.ByRule(ids...))
 			if err != nil {
 				return fmt.Errorf("reading back %s: %w", ids.Brief(), err)
@@ -116,7 +112,7 @@ func release(ctx context.Context, op *engine.Op, client *awsapi.Client, releases
 // revoke makes one call for each group and direction. A rule that is gone already is no error, but it fails the call
 // for the others, so the caller reads again.
 func revoke(ctx context.Context, op *engine.Op, client *awsapi.Client, rules []topology.Rule) error {
-	for rest := peersOf(op).withoutRevoked(slices.Clone(rules)); len(rest) > 0; {
+	for rest := coordinatorOf(op).withoutRevoked(slices.Clone(rules)); len(rest) > 0; {
 		first := rest[0]
 		var ids topology.IDs
 		rest = slices.DeleteFunc(rest, func(rule topology.Rule) bool {
@@ -128,7 +124,7 @@ func revoke(ctx context.Context, op *engine.Op, client *awsapi.Client, rules []t
 		})
 		err := client.RevokeRules(ctx, first.GroupID, first.Direction, ids)
 		if err == nil {
-			peersOf(op).noteWrite(nil, ids)
+			coordinatorOf(op).noteWrite(nil, ids)
 		} else if !awsapi.HasCode(err, awsapi.CodeRuleNotFound, awsapi.CodeNoSuchPermission, awsapi.CodeGroupNotFound) {
 			return fmt.Errorf("revoking %s on %s: %w", ids.Brief(), first.GroupID, err)
 		}

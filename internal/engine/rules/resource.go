@@ -1,5 +1,5 @@
 // Package rules makes, shares and revokes security group rules. One engine serves three resources: each supplies a
-// front, which reads what it needs and asks package wiring for a plan, and the engine does the rest.
+// planner, which reads what it needs and asks package wiring for a plan, and the engine does the rest.
 package rules
 
 import (
@@ -45,15 +45,22 @@ func (s State) settle(ctx context.Context) error {
 	return awsapi.AwaitUpTo(ctx, min(time.Until(s.UnsettledUntil), lagTime), func() (bool, error) { return false, nil })
 }
 
+// Spec is an AccessSpec, an EgressSpec or an EndpointSpec.
+type Spec interface {
+	resource() resource
+}
+
 // resource is one configuration of one of the three resources.
 type resource struct {
 	engine.Target
-	front
+	planner
 	needsPrimary bool
 	// previewTitle heads the list of changes in a plan, and description goes on new rules.
 	previewTitle, description string
 	// uniqueKey is true when no second resource can have the claim's key by oversight.
 	uniqueKey bool
+	// runsLast is true when its rules depend on those that the other resources of an apply add, and theirs on its own.
+	runsLast bool
 }
 
 // opener is Op.Open or Op.Peek.
@@ -72,16 +79,17 @@ func (r resource) find(ctx context.Context, op *engine.Op, open opener) (*awsapi
 	return client, topology.Cluster{Account: account, Region: client.Region}, err
 }
 
-// preview warns of what apply would do now.
-func (r resource) preview(ctx context.Context, op *engine.Op, prior *State) {
-	defer peersOf(op).previewing()()
+// Preview warns of what Apply would do now.
+func Preview[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) {
+	r := spec.resource()
+	defer coordinatorOf(op).previewing()()
 	client, cluster, err := r.find(ctx, op, op.Peek)
 	if err != nil {
 		op.WarnIfApplyWouldFail(err)
 		return
 	}
 	state := State{}
-	if prior != nil && !r.leaves(*prior, cluster) {
+	if prior != nil && !r.moves(*prior, cluster) {
 		state = *prior
 	}
 	j := r.newJob(op, client, cluster, state, previewing)
@@ -98,24 +106,23 @@ func (r resource) preview(ctx context.Context, op *engine.Op, prior *State) {
 	op.WarnIfApplyWouldFail(err)
 }
 
-// leaves reports whether applying to the cluster means starting anew there, and then destroying what prior describes.
-func (r resource) leaves(prior State, cluster topology.Cluster) bool {
-	_, closes := r.front.(closer)
-	return prior.Elsewhere(engine.AnchorOf(cluster)) || closes && prior.PrimaryID != cluster.PrimaryID
+// moves reports whether applying to the cluster means starting anew there, and then destroying what prior describes.
+func (r resource) moves(prior State, cluster topology.Cluster) bool {
+	return prior.Elsewhere(engine.AnchorOf(cluster)) || r.moved(prior, cluster)
 }
 
-// apply creates the resource, when prior is nil, or updates it. With an error it returns the state to keep, which is
+// Apply creates the resource, when prior is nil, or updates it. With an error it returns the state to keep, which is
 // nil when a create left nothing behind.
-func (r resource) apply(ctx context.Context, op *engine.Op, prior *State) (*State, error) {
-	_, closes := r.front.(closer)
-	added := peersOf(op).adding(closes)
+func Apply[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) (*State, error) {
+	r := spec.resource()
+	added := coordinatorOf(op).adding(r.runsLast)
 	defer added()
 	client, cluster, err := r.find(ctx, op, op.Open)
 	if err != nil {
 		return prior, err
 	}
 	kept := State{Anchor: engine.AnchorOf(cluster), PrimaryID: cluster.PrimaryID, Claim: wiring.Claim{Token: rand.Text()}}
-	moves := prior != nil && r.leaves(*prior, cluster)
+	moves := prior != nil && r.moves(*prior, cluster)
 	if moves {
 		err = prior.CheckAccount(ctx, client)
 	} else if prior != nil {
@@ -125,29 +132,29 @@ func (r resource) apply(ctx context.Context, op *engine.Op, prior *State) (*Stat
 		return prior, err
 	}
 	j := r.newJob(op, client, cluster, kept, applying)
-	grant := &granting{job: j, passTurn: func() {}}
+	grant := &grantWriter{job: j, passTurn: func() {}}
 	plan, err := grant.run(ctx)
 	defer grant.passTurn()
-	giveUp := letGo
-	if closes && err == nil && !moves {
-		// Others lean on a closer's rules without claiming them, so none may look before the unneeded ones are gone.
+	giveUp := yieldAndRelease
+	if r.runsLast && err == nil && !moves {
+		// Others rely on its rules without claiming them, so none may look before the unneeded ones are gone.
 		giveUp = release
 	} else {
 		grant.passTurn()
 	}
 	if added(); err == nil && moves {
-		err = destroy(ctx, op, *prior, closes)
+		err = Destroy(ctx, op, spec, *prior)
 	}
 	switch {
 	case err == nil:
-	case grant.untouched() || op.Rollback(ctx, grant.undo) || moves:
+	case grant.untouched() || op.Rollback(ctx, grant.rollBack) || moves:
 		// A state describes one place. After a failed move that is the old one, and the next apply takes over the rest.
 		return prior, err
 	default:
 		return j.unfinished(kept.Grants, grant.taken()), err
 	}
 
-	peersOf(op).noteAlive(plan.Claim.Token)
+	coordinatorOf(op).noteAlive(plan.Claim.Token)
 	inherited := j.inherit(len(grant.overwritten()) > 0)
 	releases := j.releases(plan)
 	if err := giveUp(ctx, op, client, releases); err != nil {
@@ -185,8 +192,9 @@ func warnOfOldPrimary(ctx context.Context, op *engine.Op, client *awsapi.Client,
 	}
 }
 
-// refresh returns the state, nil if the resource is gone, and what an apply would do.
-func (r resource) refresh(ctx context.Context, op *engine.Op, state State) (*State, []string, error) {
+// Refresh returns the state, nil if the resource is gone, and what an apply would do.
+func Refresh[S Spec](ctx context.Context, op *engine.Op, spec S, state State) (*State, []string, error) {
+	r := spec.resource()
 	if err := state.settle(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -203,7 +211,7 @@ func (r resource) refresh(ctx context.Context, op *engine.Op, state State) (*Sta
 	if visit.Obstacle != "" {
 		return &state, []string{visit.Obstacle}, nil
 	}
-	if r.leaves(state, visit.Cluster) {
+	if r.moves(state, visit.Cluster) {
 		return &state, []string{fmt.Sprintf("the primary group is now %s, not %s", visit.Cluster.PrimaryID, state.PrimaryID)}, nil
 	}
 	j := r.newJob(op, visit.Client, visit.Cluster, state, refreshing)
@@ -214,7 +222,7 @@ func (r resource) refresh(ctx context.Context, op *engine.Op, state State) (*Sta
 			return err == nil && len(j.pending(plan)) == 0, err
 		})
 	}
-	if _, unseen := errors.AsType[unseenError](err); engine.IsProblem(err) && !unseen {
+	if _, unread := errors.AsType[unreadError](err); engine.IsProblem(err) && !unread {
 		// A refresh that failed here would also block the corrected configuration, and destroy. It knows only the
 		// applied configuration, so it is the plan's preview that says whether an apply would fail.
 		return &state, []string{err.Error()}, nil

@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+const (
+	// arrivalTime is how long Terraform may take to start the other changes that it runs alongside this one.
+	arrivalTime = 500 * time.Millisecond
+	// yieldTime is the longest that taking something away waits for others to add theirs.
+	yieldTime = time.Minute
+)
+
+// coordinator is what the resources of one apply tell each other.
+type coordinator struct {
+	mu sync.Mutex
+	// adders counts the operations that may yet add a rule, and lastAdders those of them that wait for the rest.
+	adders, lastAdders int
+	// lastPreview is when a preview last ended. During an apply, the change itself comes next.
+	lastPreview time.Time
+	// writes counts the times that an operation made, claimed or revoked rules.
+	writes int
+	// made gives the group of each rule that was made and not revoked since.
+	made           map[string]string
+	revoked, alive topology.IDs
+	// closedBy gives the token that last closed each primary's egress.
+	closedBy map[string]string
+}
+
+func coordinatorOf(op *engine.Op) *coordinator {
+	return engine.Shared[coordinator](op.Engine)
+}
+
+// takeTurn keeps the other resources from writing rules. It covers a region, since a state names no VPC.
+func takeTurn(ctx context.Context, op *engine.Op, client *awsapi.Client) (done func(), err error) {
+	return op.Turn(ctx, "the security group rules in "+client.Region)
+}
+
+func (c *coordinator) lock() (unlock func()) {
+	c.mu.Lock()
+	if c.made == nil {
+		c.made, c.closedBy = map[string]string{}, map[string]string{}
+	}
+	return c.mu.Unlock
+}
+
+// adding announces an operation that may add rules, until done is called.
+func (c *coordinator) adding(runsLast bool) (done func()) {
+	count := func(by int) {
+		defer c.lock()()
+		if c.adders += by; runsLast {
+			c.lastAdders += by
+		}
+	}
+	count(1)
+	return sync.OnceFunc(func() { count(-1) })
+}
+
+func (c *coordinator) previewing() (done func()) {
+	added := c.adding(false)
+	return func() {
+		unlock := c.lock()
+		c.lastPreview = time.Now()
+		unlock()
+		added()
+	}
+}
+
+// yield lets the others claim what they need before something is taken away, so that a rule which moves from one
+// resource to another is never gone in between. Adders that run last do not wait for each other.
+func (c *coordinator) yield(ctx context.Context, runsLast bool) error {
+	start := time.Now()
+	if err := awsapi.AwaitUpTo(ctx, arrivalTime, func() (bool, error) { return false, nil }); err != nil {
+		return err
+	}
+	return awsapi.AwaitUpTo(ctx, yieldTime, func() (bool, error) {
+		defer c.lock()()
+		previewed := c.lastPreview.After(start.Add(-arrivalTime)) && time.Since(c.lastPreview) < arrivalTime
+		return !previewed && (c.adders == 0 || runsLast && c.adders == c.lastAdders), nil
+	})
+}
+
+func (c *coordinator) writeCount() int {
+	defer c.lock()()
+	return c.writes
+}
+
+func (c *coordinator) noteWrite(made []topology.Rule, revoked topology.IDs) {
+	defer c.lock()()
+	c.writes++
+	for _, rule := range made {
+		c.made[rule.ID] = rule.GroupID
+	}
+	c.revoked = c.revoked.With(revoked...)
+	maps.DeleteFunc(c.made, func(id, _ string) bool { return revoked.Has(id) })
+}
+
+// madeOn returns the rules that this apply has put on the groups.
+func (c *coordinator) madeOn(groupIDs topology.IDs) topology.IDs {
+	defer c.lock()()
+	return topology.Keys(c.made).Where(func(id string) bool { return groupIDs.Has(c.made[id]) })
+}
+
+// withoutRevoked drops what only a lagging read still shows. EC2 never uses a rule's ID twice.
+func (c *coordinator) withoutRevoked(rules []topology.Rule) []topology.Rule {
+	defer c.lock()()
+	return slices.DeleteFunc(rules, func(rule topology.Rule) bool { return c.revoked.Has(rule.ID) })
+}
+
+func (c *coordinator) noteAlive(token string) {
+	defer c.lock()()
+	c.alive = c.alive.With(token)
+}
+
+func (c *coordinator) withoutAlive(tokens topology.IDs) topology.IDs {
+	defer c.lock()()
+	return tokens.Without(c.alive)
+}
+
+func (c *coordinator) noteClosed(primaryID, token string) {
+	defer c.lock()()
+	c.closedBy[primaryID] = token
+}
+
+func (c *coordinator) closedByToken(primaryID string) (token string) {
+	defer c.lock()()
+	return c.closedBy[primaryID]
+}
