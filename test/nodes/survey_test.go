@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"encoding/json"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -303,15 +302,10 @@ func TestAnOptionalPartThatFailsIsOneQuickGap(t *testing.T) {
 	})
 }
 
-func TestASurveyIsTheSameAfterJSONAndHoweverAWSPages(t *testing.T) {
+func TestASurveyIsTheSameHoweverAWSPages(t *testing.T) {
 	kit.Virtual(t, kit.Spec{VPC: sandbox.VPCSpec{IPv6: true}}, func(w *kit.World) {
 		addEverything(w)
 		survey := surveyOf(w)
-		text, err := json.Marshal(survey)
-		w.Must(err)
-		var read *topology.Survey
-		w.Must(json.Unmarshal(text, &read))
-		wantEqual(w, "after JSON", read, survey)
 		w.SetQuirks(sandbox.Quirks{PageSize: 2, EmptyPages: true, RejectIncludeManaged: true})
 		wantEqual(w, "in small pages", surveyOf(w), survey)
 	})

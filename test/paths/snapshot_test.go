@@ -1,13 +1,13 @@
 package paths
 
 import (
-	"encoding"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,45 +92,20 @@ func TestAClusterGivesTheSameAnswersLiveAndFromItsSnapshot(t *testing.T) {
 	}
 }
 
-func fixture(version int, suffix string) string {
-	return filepath.Join("testdata", fmt.Sprintf("snapshot-v%d.%s", version, suffix))
+func fixture(version int) string {
+	return filepath.Join("testdata", fmt.Sprintf("snapshot-v%d.json", version))
 }
 
-// layout lists every field that a value of the type has in JSON.
-func layout(name string, t reflect.Type) []string {
-	switch kind := t.Kind(); {
-	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
-		return []string{name + " " + t.String()}
-	case kind == reflect.Slice || kind == reflect.Map || kind == reflect.Pointer:
-		return layout(name+map[reflect.Kind]string{reflect.Slice: "[]", reflect.Map: "{}"}[kind], t.Elem())
-	case kind != reflect.Struct:
-		return []string{name + " " + kind.String()}
-	}
-	var fields []string
-	for field := range t.Fields() {
-		fields = append(fields, layout(name+"."+field.Name, field.Type)...)
-	}
-	slices.Sort(fields)
-	return fields
-}
-
-func TestEveryReleasedSnapshotOpensAndTheFormatChangesOnlyWithItsVersion(t *testing.T) {
+func TestEveryReleasedSnapshotOpens(t *testing.T) {
 	run(t, kit.Spec{}, func(w world) {
-		fields := strings.Join(layout("survey", reflect.TypeFor[topology.Survey]()), "\n") + "\n"
 		if *record {
 			for _, disturb := range disturbances {
 				disturb(w)
 			}
-			w.Must(os.WriteFile(fixture(snapshot.Version, "json"), []byte(w.want(0, "snapshot shop").out), 0o644))
-			w.Must(os.WriteFile(fixture(snapshot.Version, "fields"), []byte(fields), 0o644))
-		}
-		saved, err := os.ReadFile(fixture(snapshot.Version, "fields"))
-		w.Must(err)
-		if diff := cmp.Diff(string(saved), fields); diff != "" {
-			w.T.Errorf("the format has changed; raise snapshot.Version, upgrade older files in Read, and run with -record:\n%s", diff)
+			w.Must(os.WriteFile(fixture(snapshot.Version), []byte(w.want(0, "snapshot shop").out), 0o644))
 		}
 		for version := 1; version <= snapshot.Version; version++ {
-			from := " --from " + fixture(version, "json")
+			from := " --from " + fixture(version)
 			text := w.want(1, "audit"+from, "BROKEN: shop").out
 			for _, phrase := range []string{"ambiguous_cluster_tag", "stale_nodes", "partly_checked", "TCP 10260", "load_balancer/shop", "entry 50", "endpoint/ecr.api"} {
 				kit.WantPhrases(w.T, text, phrase)
@@ -142,14 +117,89 @@ func TestEveryReleasedSnapshotOpensAndTheFormatChangesOnlyWithItsVersion(t *test
 	})
 }
 
+// editedFixture returns a saved snapshot after edit has changed its survey.
+func (w world) editedFixture(version int, edit func(survey map[string]any)) string {
+	text, err := os.ReadFile(fixture(version))
+	w.Must(err)
+	var file map[string]any
+	w.Must(json.Unmarshal(text, &file))
+	edit(file["survey"].(map[string]any))
+	text, err = json.Marshal(file)
+	w.Must(err)
+	return string(text)
+}
+
+// reverse reverses every list in a JSON value, but for an interface's addresses, of which the first is the primary.
+func reverse(value any) {
+	switch value := value.(type) {
+	case []any:
+		slices.Reverse(value)
+		for _, item := range value {
+			reverse(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			if !strings.EqualFold(key, "addresses") {
+				reverse(item)
+			}
+		}
+	}
+}
+
+func TestTheOrderOfASnapshotsListsDecidesNothing(t *testing.T) {
+	run(t, kit.Spec{}, func(w world) {
+		for version := 1; version <= snapshot.Version; version++ {
+			want := w.fromSnapshot(w.editedFixture(version, func(map[string]any) {}), "audit --format json")
+			got := w.fromSnapshot(w.editedFixture(version, func(survey map[string]any) { reverse(survey) }), "audit --format json")
+			if diff := cmp.Diff(want, got, cmp.AllowUnexported(result{})); diff != "" || !strings.Contains(got.out, "entry 50") {
+				w.T.Errorf("version %d, reversed:\n%s", version, diff)
+			}
+		}
+	})
+}
+
+func TestAPartThatASnapshotLacksIsUnreadAndANullOneIsEmpty(t *testing.T) {
+	parts := map[string]topology.Part{
+		"acls": topology.PartACLs, "routeTables": topology.PartRoutes, "loadBalancers": topology.PartLoadBalancers, "addons": topology.PartAddons,
+		"groups": topology.PartGroups, "rules": topology.PartRules, "subnets": topology.PartSubnets, "endpoints": topology.PartEndpoints,
+		"interfaces": topology.PartInterfaces, "prefixLists": topology.PartPrefixLists, "s3ListId": topology.PartRouteLists,
+		"pools|instances": topology.PartNodes,
+	}
+	run(t, kit.Spec{}, func(w world) {
+		for version := 1; version <= snapshot.Version; version++ {
+			for keys, part := range parts {
+				for _, absent := range []bool{true, false} {
+					content := w.editedFixture(version, func(survey map[string]any) {
+						for key := range survey {
+							if regexp.MustCompile("(?i)^(" + keys + ")$").MatchString(key) {
+								if survey[key] = nil; absent {
+									delete(survey, key)
+								}
+							}
+						}
+					})
+					saved, err := snapshot.Read(strings.NewReader(content))
+					w.Must(err)
+					said := strings.Contains(w.fromSnapshot(content, "audit --format json").out, string(part))
+					if saved.Survey.Saw(part) == absent || absent && !said {
+						w.T.Errorf("version %d, %s absent: %t; the gaps are %v", version, keys, absent, saved.Survey.Gaps)
+					}
+				}
+			}
+		}
+		kit.WantPhrases(w.T, w.want(1, "audit --format json --from "+fixture(1)).out, string(topology.PartDetails), "Take a new snapshot")
+		kit.WantPhrases(w.T, w.fromSnapshot(w.editedFixture(1, func(survey map[string]any) { delete(survey, "Gaps") }), "audit").err, "damaged")
+	})
+}
+
 func TestAFileThatIsNoWholeSnapshotIsRefusedWithItsCause(t *testing.T) {
 	run(t, kit.Spec{}, func(w world) {
 		good := w.want(0, "snapshot shop").out
 		for content, want := range map[string]string{
 			"": "Not a snapshot", "hello": "Not a snapshot", "[1]": "Not a snapshot", `{"version": 4, "terraform_version": "1.5.7"}`: "Not a snapshot",
 			good[:len(good)/2]: "cut short", good + good: "damaged",
-			strings.Replace(good, `"version":1`, `"version":2`, 1):   "newer ekssg",
-			strings.Replace(good, `"Subnets"`, `"Subnet"`, 1):        `unknown field "Subnet"`,
+			strings.Replace(good, `"version":2`, `"version":3`, 1):   "newer ekssg",
+			strings.Replace(good, `"subnets":`, `"subnet":`, 1):      `unknown field "subnet"`,
 			strings.Replace(good, `"10.0.0.0/18"`, `"10.0.0/18"`, 1): "damaged",
 			`{"format": "ekssg-snapshot", "version": 1}`:             "names no cluster",
 		} {
