@@ -26,6 +26,8 @@ type estate struct {
 	references map[string]string
 	// admitted gives the balancers and target groups that each group of the dead cluster lets in.
 	admitted map[string]topology.IDs
+	// spared are the words by which a command would name a look-alike, or something that is in use.
+	spared []string
 }
 
 func (e *estate) chance(oneIn int) bool { return e.random.IntN(oneIn) == 0 }
@@ -80,6 +82,41 @@ func (e *estate) buildDeadCluster() {
 			}
 		}
 	}
+}
+
+// buildMarked makes one of a maker's things, or someone's look-alike that lacks one mark.
+func (e *estate) buildMarked() {
+	g := genuines[pick(e, topology.Keys(genuines)...)]
+	if !e.chance(3) {
+		all := g.lookalikes()
+		id, word, _ := e.build(all[pick(e, topology.Keys(all)...)])
+		e.used, e.spared = e.used.With(id), append(e.spared, word)
+		return
+	}
+	switch id, _, interfaces := e.build(g.marks); {
+	case g.kind == "group":
+		e.must = e.must.With(id)
+	case g.kind == "interface":
+		// One that names no cluster is known by the nodes' group, which a neighbour may share.
+		e.may = e.may.With(id)
+	case e.spec.DeleteLoadBalancers:
+		e.may, e.must = e.may.With(interfaces...), e.must.With(id)
+	}
+}
+
+// buildInUse has a living cluster depend on something that the dead one made, with no interface to show it.
+func (e *estate) buildInUse(name string) {
+	other := e.Network.Cluster(name, sandbox.ClusterSpec{})
+	if e.chance(2) {
+		group := e.borrow()
+		launchers[pick(e, topology.Keys(launchers)...)](e.world, other, group)
+		e.spared = append(e.spared, group)
+		return
+	}
+	target := sandbox.Target{ID: other.Managed("web", sandbox.PoolSpec{Nodes: 1}).Nodes[0].ID}
+	made := e.c.Expose(name, sandbox.ExposeSpec{Controller: pick(e, sandbox.LegacyController, sandbox.LoadBalancerController), Targets: []sandbox.Target{target}})
+	e.used, e.lent = e.used.With(made.ARN, made.TargetGroup, made.Frontend, made.Backend), e.lent.With(made.Backend)
+	e.spared = append(e.spared, made.Name, made.ARN, made.TargetGroup)
 }
 
 // rulesNaming returns the IDs of the rules that name a group.
@@ -186,6 +223,12 @@ func TestNothingOfALiveClusterOrAStrangerIsEverRemoved(t *testing.T) {
 				for n := range e.random.IntN(6) {
 					e.buildStranger(n)
 				}
+				for range 2 + e.random.IntN(6) {
+					e.buildMarked()
+				}
+				if e.chance(2) {
+					e.buildInUse("mall")
+				}
 				removedInAll += e.check()
 			})
 		})
@@ -197,10 +240,10 @@ func TestNothingOfALiveClusterOrAStrangerIsEverRemoved(t *testing.T) {
 
 // check destroys, and returns how many things went.
 func (e *estate) check() int {
-	q := e.spec.Question
-	q.VPCID = e.Network.ID
-	foretold, before := e.ask(e.Target(), q).Removals.IDs(), e.Snapshot()
-	e.Must(e.destroy())
+	before := e.Snapshot()
+	answer := e.askAndDestroy()
+	foretold := answer.Removals.IDs()
+	e.wantNoCommandFor(answer, e.spared...)
 
 	for fact := range strings.Lines(before.Diff(e.Snapshot())) {
 		words := strings.Fields(fact)

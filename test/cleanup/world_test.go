@@ -33,6 +33,8 @@ type world struct {
 	// log and warnings are those of the last destroy.
 	log      *journal
 	warnings string
+	// built counts the things whose names have to differ.
+	built int
 }
 
 // journal is an Observer that keeps what it hears.
