@@ -29,6 +29,7 @@ type Client struct {
 	instancePace, interfacePace pacer
 
 	getCallerIdentity call[sts.GetCallerIdentityInput, sts.GetCallerIdentityOutput]
+	kubernetesToken   func(ctx context.Context, cluster string) (string, error)
 
 	describeCluster        call[eks.DescribeClusterInput, eks.DescribeClusterOutput]
 	listClusters           call[eks.ListClustersInput, eks.ListClustersOutput]
@@ -128,6 +129,7 @@ func newClient(cfg aws.Config, s Settings) *Client {
 		Region: cfg.Region,
 
 		getCallerIdentity: bind(r, "sts:GetCallerIdentity", sts.NewFromConfig(cfg, s.stsOptions).GetCallerIdentity),
+		kubernetesToken:   tokenSigner(cfg),
 
 		describeCluster:        bind(r, "eks:DescribeCluster", k.DescribeCluster),
 		listClusters:           bind(r, "eks:ListClusters", k.ListClusters),

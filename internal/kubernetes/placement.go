@@ -135,7 +135,8 @@ func (o *Objects) readCNI(r *Reading) {
 		}
 		return value
 	}
-	facts.CNI = &topology.CNI{
+	facts.CNI = topology.CNI{
+		Installed:         true,
 		CustomNetworking:  isTrue(setting("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", len(facts.ENIConfigs) > 0)),
 		ConfigByZone:      slices.Contains(zoneLabels, setting("ENI_CONFIG_LABEL_DEF", false)),
 		ExternalSNAT:      isTrue(setting("AWS_VPC_K8S_CNI_EXTERNALSNAT", len(c.EnvFrom) == 0)),

@@ -32,27 +32,32 @@ func (r *Reading) Lacks(cause, remedy string) {
 	r.causes, r.remedies = lists.AppendNew(r.causes, cause), lists.AppendNew(r.remedies, remedy)
 }
 
-// Gaps returns one gap for all that is unknown, or none.
-func (r Reading) Gaps() []topology.Gap {
-	if len(r.causes) == 0 {
-		return nil
+// AddTo returns the facts with this reading in place of any earlier one. All that is unknown makes one gap.
+func (r Reading) AddTo(facts topology.Facts) topology.Facts {
+	if r.isOfOtherCluster(facts.Subnets) {
+		r = Failed(fmt.Sprintf("The Kubernetes objects are of another cluster than %s: their API server is at %s, outside %s.",
+			facts.Cluster.Name, r.apiAddresses[0], facts.Cluster.VPCID), "Check which context kubectl uses.")
 	}
-	return []topology.Gap{{Part: topology.PartKubernetes, Cause: strings.Join(r.causes, " "), Remedy: strings.Join(r.remedies, " ")}}
+	facts.Kubernetes = r.Facts
+	facts.Read = lists.Where(facts.Read, func(part topology.Part) bool { return part != topology.PartKubernetes })
+	facts.Gaps = lists.Where(facts.Gaps, func(gap topology.Gap) bool { return gap.Part != topology.PartKubernetes })
+	if len(r.causes) > 0 {
+		facts.Gaps = slices.Insert(facts.Gaps, 0, topology.Gap{Part: topology.PartKubernetes, Cause: strings.Join(r.causes, " "), Remedy: strings.Join(r.remedies, " ")})
+	} else if r.Facts != nil {
+		facts.Read = append(facts.Read, topology.PartKubernetes)
+	}
+	return facts
 }
 
-// For returns the reading, unless it is plainly of another cluster, whose pods would all seem to be in an overlay.
-// An EKS cluster's Service default/kubernetes leads to the control plane's interfaces, which are in its VPC.
-func (r Reading) For(cluster topology.Cluster, subnets map[string]topology.Subnet) Reading {
-	if len(r.apiAddresses) == 0 || len(subnets) == 0 {
-		return r
-	}
+// isOfOtherCluster keeps the pods of another VPC from being taken for an overlay's. An EKS cluster's Service
+// default/kubernetes leads to the control plane's interfaces, which are in its VPC.
+func (r Reading) isOfOtherCluster(subnets map[string]topology.Subnet) bool {
 	for _, subnet := range subnets {
 		if slices.ContainsFunc(subnet.CIDRs, func(cidr netip.Prefix) bool { return slices.ContainsFunc(r.apiAddresses, cidr.Contains) }) {
-			return r
+			return false
 		}
 	}
-	return Failed(fmt.Sprintf("The Kubernetes objects are of another cluster than %s: their API server is at %s, outside %s.", cluster.Name, r.apiAddresses[0], cluster.VPCID),
-		"Check which context kubectl uses.")
+	return len(r.apiAddresses) > 0 && len(subnets) > 0
 }
 
 // Reading reduces the objects to facts.

@@ -26,6 +26,7 @@ type auditSource struct {
 type auditModel struct {
 	sourceModel
 	WebhookPorts []*int32             `tfsdk:"webhook_ports"`
+	Kubernetes   types.Bool           `tfsdk:"kubernetes"`
 	Flows        types.Dynamic        `tfsdk:"flows"`
 	Ignore       types.Set            `tfsdk:"ignore"`
 	Severities   types.Map            `tfsdk:"severities"`
@@ -69,6 +70,7 @@ func (s *auditSource) Schema(ctx context.Context, _ datasource.SchemaRequest, re
 		"Made for `check` blocks and postconditions: a problem or a denied call is a finding, not an error."+
 		"\n\n## Findings\n\n"+audit.Table(), map[string]schema.Attribute{
 		"webhook_ports": webhookPortsAttribute(),
+		"kubernetes":    kubernetesAttribute(),
 		"flows":         sourceFlows("Further traffic to judge, by name. A flow that is blocked is a `blocked_path`, and one that should be and is not is an `unexpected_path`."),
 		"ignore": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType, Validators: idSet(check{"finding code or key", audit.CheckIgnore}),
@@ -120,6 +122,7 @@ func (s *auditSource) Schema(ctx context.Context, _ datasource.SchemaRequest, re
 func (s *auditSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var m auditModel
 	s.read(ctx, req, resp, &m, func(ctx context.Context, op *engine.Op) error {
+		op.Kubernetes = kubernetesSource(m.Kubernetes)
 		report, err := inspect.Audit(ctx, op, m.target(), m.options())
 		if err != nil {
 			return err

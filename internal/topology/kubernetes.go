@@ -19,8 +19,7 @@ type Kubernetes struct {
 	Listed      IDs
 	Hooks       []Hook
 	NodeClasses []NodeClass
-	// CNI is nil when the VPC CNI's DaemonSet was not seen.
-	CNI         *CNI
+	CNI         CNI
 	ENIConfigs  []ENIConfig
 	PodPolicies []PodPolicy
 	Tunnels     []Tunnel
@@ -28,6 +27,14 @@ type Kubernetes struct {
 	Overlay string
 	// OverlayCIDRs are the ranges of those addresses, where they are known. They may overlap the VPC's.
 	OverlayCIDRs []netip.Prefix
+}
+
+// GroupTerms returns the terms by which all the node classes select groups.
+func (k *Kubernetes) GroupTerms() (terms Selector) {
+	for _, class := range k.NodeClasses {
+		terms = append(append(terms, class.Groups...), class.PodGroups...)
+	}
+	return terms
 }
 
 // Hook is something that the control plane calls: an admission webhook, an aggregated API or a conversion webhook.
@@ -52,17 +59,15 @@ type NodeClass struct {
 	PodGroups, PodSubnets Selector
 }
 
-// Selector chooses the groups or subnets that match any of its terms.
-type Selector []SelectorTerm
-
-// SelectorTerm has one of its fields set. Names and the values of tags may hold EC2's wildcards.
-type SelectorTerm struct {
-	ID, Name string
-	Tags     Tags
+// Label gives the kind and the name, for messages.
+func (c NodeClass) Label() string {
+	return c.Kind + " " + c.Name
 }
 
 // CNI holds settings of the VPC CNI. One that cannot be read is false.
 type CNI struct {
+	// Installed is true when its DaemonSet was seen.
+	Installed bool
 	// CustomNetworking puts ENIConfigs in force, and ConfigByZone gives each node the one named after its zone.
 	CustomNetworking, ConfigByZone bool
 	// ExternalSNAT is true when pods leave the VPC under their own addresses.
@@ -79,10 +84,20 @@ type ENIConfig struct {
 	GroupIDs       IDs
 }
 
+// Label gives the kind and the name, for messages.
+func (c ENIConfig) Label() string {
+	return ENIConfigKind + " " + c.Name
+}
+
 // PodPolicy is a SecurityGroupPolicy that selects some pods.
 type PodPolicy struct {
 	Namespace, Name string
 	GroupIDs        IDs
+}
+
+// Label gives the kind and the name, for messages.
+func (p PodPolicy) Label() string {
+	return PodPolicyKind + " " + p.Namespace + "/" + p.Name
 }
 
 // Tunnel is traffic that a network plugin sends between every pair of nodes.

@@ -11,6 +11,8 @@ const (
 	AutoMode    PoolKind = "auto_mode"
 	Fargate     PoolKind = "fargate"
 	Standalone  PoolKind = "standalone"
+	// PodPolicyPool has no nodes. It is the pods to which the SecurityGroupPolicies of one namespace give groups.
+	PodPolicyPool PoolKind = "pod_policy"
 	// Candidate is a set of groups that a user wants judged before any node has it.
 	Candidate PoolKind = "candidate"
 )
@@ -28,6 +30,10 @@ type Pool struct {
 	// SecondaryLaunches are those of a new node's other interfaces.
 	SecondaryLaunches []IDs
 	SubnetIDs         IDs
+	// Class is the label of the node class that Launches and SubnetIDs come from, if Kubernetes was read.
+	Class string
+	// PodLaunches are the interfaces that Kubernetes objects would give its pods.
+	PodLaunches []PodLaunch
 	// PublicAddress is what all of its launch settings say.
 	PublicAddress PublicAddressing
 	// Discovered is true for the pool that Karpenter would launch by the discovery tag. It has no nodes, and AWS does not
@@ -43,6 +49,14 @@ type Pool struct {
 	Busy bool
 	// StaleTrunks are the trunk interfaces that have not followed their node's groups, in order of node.
 	StaleTrunks []StaleTrunk
+}
+
+// PodLaunch is what a new interface for pods would get.
+type PodLaunch struct {
+	// Source is the label of the object that says so.
+	Source string
+	// SubnetIDs is empty when the interface goes wherever its node is.
+	GroupIDs, SubnetIDs IDs
 }
 
 // StaleTrunk is a trunk interface whose groups differ from those that a new trunk would get.
@@ -129,7 +143,7 @@ func (p Pool) WorkloadOf(role Role, first bool) Workload {
 		return FargatePod
 	case first:
 		return NodeWorkload
-	case role == RoleBranch:
+	case role == RoleBranch, p.Kind == PodPolicyPool:
 		return OwnGroupPods
 	}
 	return SharedPods
@@ -173,6 +187,12 @@ func (p Pool) Cohorts() []Cohort {
 	}
 	for _, ids := range p.SecondaryLaunches {
 		join(ids, false).Launches = true
+	}
+	for _, launch := range p.PodLaunches {
+		// The groups of a namespace's policies are the most that a pod could get, and perhaps no pod's.
+		if p.Kind != PodPolicyPool {
+			join(launch.GroupIDs, false).Launches = true
+		}
 	}
 	var cohorts []Cohort
 	// Keys leaves out the empty set, which EC2 reports only for an interface on its way out.

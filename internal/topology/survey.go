@@ -41,6 +41,8 @@ type Facts struct {
 	PodIdentities []PodIdentity
 	// S3ListID is the prefix list of S3 in the region, which is among PrefixLists.
 	S3ListID string
+	// Kubernetes is nil unless it was asked for and some of it could be read.
+	Kubernetes *Kubernetes
 	// Read lists the parts that were read in full. Any other part is unknown, however empty it looks.
 	Read []Part
 	// Gaps say why parts that were wanted were not read.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/kubernetes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -23,6 +24,8 @@ type surveyor struct {
 	client *awsapi.Client
 	// attached are the interfaces that were listed with the instances, if any were.
 	attached []topology.Interface
+	// objects is what Kubernetes said, until the subnets are there to check it against.
+	objects kubernetes.Reading
 	// mu guards Gaps while steps run together.
 	mu sync.Mutex
 }
@@ -45,7 +48,7 @@ func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology
 	return f.survey(ctx, target, slices.DeleteFunc(topology.AWSParts(), func(part topology.Part) bool {
 		return slices.Contains([]topology.Part{topology.PartVPC, topology.PartDNS, topology.PartListeners, topology.PartPodIdentities}, part)
 	}), func(ctx context.Context, s *surveyor) error {
-		steps := append(s.networkSteps(), s.readAddons, s.listBalancers, s.readSelectedGroups,
+		steps := append(s.networkSteps(), s.readAddons, s.listBalancers, s.readSelectedGroups, s.readKubernetes,
 			fill(s, &s.Interfaces, topology.PartInterfaces, s.vpcInterfaces),
 			func(ctx context.Context) error { return s.readCompute(ctx, s.bareInstances) })
 		if err := awsapi.Together(ctx, steps...); err != nil {
@@ -54,6 +57,7 @@ func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology
 		if err := s.attachInterfaces(ctx); err != nil {
 			return err
 		}
+		extra := extra.With(s.addKubernetes()...)
 		pools := s.pools()
 		return awsapi.Together(ctx,
 			func(ctx context.Context) error { return s.readRefreshes(ctx, pools) },

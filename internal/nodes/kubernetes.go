@@ -1,0 +1,171 @@
+package nodes
+
+import (
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// addKubernetes completes the pools with what Kubernetes's objects would launch. It marks no node as stale, since
+// Karpenter and Auto Mode themselves replace a node that differs from its class.
+func addKubernetes(survey *topology.Survey) {
+	if survey.Kubernetes == nil || !survey.Saw(topology.PartNodes, topology.PartGroups, topology.PartSubnets) {
+		return
+	}
+	addClasses(survey)
+	for _, config := range ENIConfigsInForce(survey) {
+		addENIConfig(survey, config)
+	}
+	addPodPolicies(survey)
+	slices.SortFunc(survey.Pools, byKey)
+}
+
+var classKinds = map[topology.PoolKind]string{topology.Karpenter: topology.EC2NodeClassKind, topology.AutoMode: topology.NodeClassKind}
+
+// addClasses gives each class to the pools whose nodes came from it. A class without nodes becomes a pool of its own name.
+func addClasses(survey *topology.Survey) {
+	classOf := make(map[string]string, len(survey.Instances))
+	for _, instance := range survey.Instances {
+		classOf[instance.ID] = instance.Origin.NodeClass
+	}
+	users := map[poolKey][]int{}
+	for i, pool := range survey.Pools {
+		var names []string
+		for _, node := range pool.Nodes {
+			names = lists.AppendNew(names, classOf[node.ID])
+		}
+		if pool.Kind == topology.AutoMode && survey.Cluster.AutoModePools.Has(pool.Name) {
+			names = []string{"default"}
+		}
+		// While a pool moves to another class its nodes name both, and either may be the new one.
+		if len(names) == 1 {
+			users[poolKey{pool.Kind, names[0]}] = append(users[poolKey{pool.Kind, names[0]}], i)
+		}
+	}
+	for kind, classKind := range classKinds {
+		for _, class := range survey.Kubernetes.NodeClasses {
+			groups := usableGroups(survey, class.Groups)
+			if class.Kind != classKind || len(groups) == 0 {
+				continue
+			}
+			pools := users[poolKey{kind, class.Name}]
+			if len(pools) == 0 {
+				pool := topology.Pool{Kind: kind, Name: class.Name}
+				if slices.ContainsFunc(survey.Pools, func(other topology.Pool) bool { return byKey(pool, other) == 0 }) {
+					pool.Name += "_class"
+				}
+				pools, survey.Pools = []int{len(survey.Pools)}, append(survey.Pools, pool)
+			}
+			for _, i := range pools {
+				applyClass(survey, &survey.Pools[i], class, groups)
+			}
+		}
+	}
+}
+
+func applyClass(survey *topology.Survey, pool *topology.Pool, class topology.NodeClass, groups topology.IDs) {
+	pool.Class, pool.Launches, pool.SubnetIDs = class.Label(), []topology.IDs{groups}, class.Subnets.Subnets(survey.Subnets)
+	if podGroups := usableGroups(survey, class.PodGroups); len(podGroups) > 0 {
+		pool.PodLaunches = []topology.PodLaunch{{Source: class.Label(), GroupIDs: podGroups, SubnetIDs: class.PodSubnets.Subnets(survey.Subnets)}}
+	}
+}
+
+// usableGroups leaves out the groups of other VPCs, which no node can ever carry.
+func usableGroups(survey *topology.Survey, selector topology.Selector) topology.IDs {
+	return selector.Groups(survey.Groups).Where(func(id string) bool { return survey.Groups[id].UsableIn(survey.Cluster.VPCID) })
+}
+
+// runsVPCCNI is false where AWS itself runs the pods' network.
+func runsVPCCNI(pool topology.Pool) bool {
+	return pool.Kind != topology.Fargate && pool.Kind != topology.AutoMode && pool.Kind != topology.PodPolicyPool
+}
+
+// zonesOf returns the zones in which a pool has nodes or may launch some, as far as they are known.
+func zonesOf(survey *topology.Survey, pool topology.Pool) topology.IDs {
+	var zones []string
+	for _, id := range pool.SubnetIDs {
+		zones = append(zones, survey.Subnets[id].Zone)
+	}
+	for _, node := range pool.Nodes {
+		zones = lists.AppendNew(zones, survey.Subnets[node.Interface.SubnetID].Zone)
+	}
+	return topology.NewIDs(zones...)
+}
+
+// CNIZones returns the zones in which nodes run the VPC CNI, or would.
+func CNIZones(survey *topology.Survey) (zones topology.IDs) {
+	for _, pool := range lists.Where(survey.Pools, runsVPCCNI) {
+		zones = zones.With(zonesOf(survey, pool)...)
+	}
+	return zones
+}
+
+// ENIConfigsInForce returns the ENIConfigs that a node may use. Nodes' labels are not read, so only a choice by zone
+// rules one out.
+func ENIConfigsInForce(survey *topology.Survey) []topology.ENIConfig {
+	k := survey.Kubernetes
+	if k == nil || !k.CNI.CustomNetworking {
+		return nil
+	}
+	zones := CNIZones(survey)
+	return lists.Where(k.ENIConfigs, func(config topology.ENIConfig) bool {
+		return !k.CNI.ConfigByZone || len(zones) == 0 || zones.Has(config.Name)
+	})
+}
+
+func addENIConfig(survey *topology.Survey, config topology.ENIConfig) {
+	subnet, found := survey.Subnets[config.SubnetID]
+	for i := range survey.Pools {
+		pool := &survey.Pools[i]
+		if !runsVPCCNI(*pool) {
+			continue
+		}
+		// An interface can only be attached in its own zone.
+		if zones := zonesOf(survey, *pool); subnet.Zone != "" && len(zones) > 0 && !zones.Has(subnet.Zone) {
+			continue
+		}
+		launch := topology.PodLaunch{Source: config.Label(), GroupIDs: config.GroupIDs}
+		if found {
+			launch.SubnetIDs = topology.IDs{config.SubnetID}
+		}
+		if len(config.GroupIDs) > 0 {
+			pool.PodLaunches = append(pool.PodLaunches, launch)
+			continue
+		}
+		for _, cohort := range pool.Cohorts() {
+			if launch.GroupIDs = cohort.GroupIDs; cohort.OnInstances {
+				pool.PodLaunches = append(pool.PodLaunches, launch)
+			}
+		}
+	}
+}
+
+// PodPoliciesInForce returns the SecurityGroupPolicies whose groups a pod may get. Fargate needs no setting for that.
+func PodPoliciesInForce(survey *topology.Survey) []topology.PodPolicy {
+	if survey.Kubernetes == nil {
+		return nil
+	}
+	return lists.Where(survey.Kubernetes.PodPolicies, func(policy topology.PodPolicy) bool {
+		return survey.Kubernetes.CNI.PodENI || slices.ContainsFunc(survey.FargateProfiles, func(profile topology.FargateProfile) bool {
+			return slices.ContainsFunc(profile.Selectors, func(s topology.FargateSelector) bool { return topology.MatchesWildcards(s.Namespace, policy.Namespace) })
+		})
+	})
+}
+
+// addPodPolicies makes one pool of each namespace's policies. A pod gets the groups of all the policies that select it,
+// and pods are not read, so only a path that all of those groups together block is known to be blocked.
+func addPodPolicies(survey *topology.Survey) {
+	byNamespace := map[string][]topology.PodPolicy{}
+	for _, policy := range PodPoliciesInForce(survey) {
+		byNamespace[policy.Namespace] = append(byNamespace[policy.Namespace], policy)
+	}
+	for namespace, policies := range byNamespace {
+		var groups []string
+		for _, policy := range policies {
+			groups = append(groups, policy.GroupIDs...)
+		}
+		launch := topology.PodLaunch{Source: topology.Brief(lists.Map(policies, topology.PodPolicy.Label)), GroupIDs: topology.NewIDs(groups...)}
+		survey.Pools = append(survey.Pools, topology.Pool{Kind: topology.PodPolicyPool, Name: namespace, PodLaunches: []topology.PodLaunch{launch}})
+	}
+}
