@@ -95,8 +95,8 @@ func (j *judge) ruleHold(rule topology.Rule) hold {
 	case wiring.Managed(rule):
 		// Terraform deletes a removed group before it updates the resource that named it, so a failed apply ends here.
 		h.owner = wiring.MadeBy(rule)
-		advice = fmt.Sprintf("The rule on %s is %s's, and lets through only this group's traffic. "+
-			"It is not written again once the group is gone and the resource no longer names it", on, h.owner)
+		advice = fmt.Sprintf("The rule on %s is %s's, and serves only this group. "+
+			"That resource gives it up when it is destroyed, or applied with no more need of the group", on, h.owner)
 	case controller && j.orphaned(named):
 		advice = "The controller that wrote the rule on " + on + " is gone"
 	case controller:
