@@ -24,16 +24,25 @@ const (
 // value of a configuration, and returns the rest of a sentence that starts with the argument's name, or nothing.
 type screening func(at *tftypes.AttributePath, value tftypes.Value) (fault string)
 
-// screenConfig returns the configuration for the framework to validate, or what is wrong with it.
-func screenConfig(schema *tfprotov6.Schema, wire *tfprotov6.DynamicValue, screenings ...screening) (*tfprotov6.DynamicValue, []*tfprotov6.Diagnostic) {
+// screenConfig returns what is wrong with a configuration. It does not look inside a dynamic argument, whose reader
+// knows what each value is for.
+func screenConfig(schema *tfprotov6.Schema, wire *tfprotov6.DynamicValue, screenings ...screening) []*tfprotov6.Diagnostic {
 	if schema == nil || wire == nil {
-		return wire, nil
+		return nil
 	}
 	config, err := wire.Unmarshal(schema.ValueType())
-	if err != nil {
-		return wire, nil // The framework reports what is not the user's doing.
+	if err != nil || config.IsNull() || !config.IsKnown() {
+		return nil // The framework reports what is not the user's doing.
 	}
 	var faults []*tfprotov6.Diagnostic
+	arguments, dynamic := attributesOf(config), map[tftypes.AttributePathStep]bool{}
+	for _, attribute := range schema.Block.Attributes {
+		dynamic[tftypes.AttributeName(attribute.Name)] = attribute.ValueType().Is(tftypes.DynamicPseudoType)
+		// The framework would send the user to the provider's developers.
+		if attribute.Required && arguments[attribute.Name].IsNull() {
+			faults = append(faults, argumentError(tftypes.NewAttributePath().WithAttributeName(attribute.Name), "is required, but it is missing or null. Give it a value."))
+		}
+	}
 	_ = tftypes.Walk(config, func(at *tftypes.AttributePath, value tftypes.Value) (bool, error) {
 		if !value.IsKnown() || value.IsNull() {
 			return false, nil
@@ -44,17 +53,9 @@ func screenConfig(schema *tfprotov6.Schema, wire *tfprotov6.DynamicValue, screen
 				return false, nil
 			}
 		}
-		return true, nil
+		return len(at.Steps()) != 1 || !dynamic[at.LastStep()], nil
 	})
-	if len(faults) > 0 {
-		return nil, faults
-	}
-	var required requiredCheck
-	mended, err := tfprotov6.NewDynamicValue(config.Type(), required.object(schema.Block.Attributes, tftypes.NewAttributePath(), config))
-	if err != nil {
-		return wire, required.faults
-	}
-	return &mended, required.faults
+	return faults
 }
 
 // argumentError points at the argument, and says the rest of the way in words: Terraform cannot find the line of a

@@ -31,8 +31,7 @@ func (s screened) ValidateProviderConfig(ctx context.Context, req *tfprotov6.Val
 	if err != nil {
 		return nil, err
 	}
-	var faults []*tfprotov6.Diagnostic
-	if req.Config, faults = screenConfig(schemas.Provider, req.Config, wholeNumber); len(faults) > 0 {
+	if faults := screenConfig(schemas.Provider, req.Config, wholeNumber); len(faults) > 0 {
 		return &tfprotov6.ValidateProviderConfigResponse{Diagnostics: faults}, nil
 	}
 	return s.ProviderServer.ValidateProviderConfig(ctx, req)
@@ -43,8 +42,7 @@ func (s screened) ValidateDataResourceConfig(ctx context.Context, req *tfprotov6
 	if err != nil {
 		return nil, err
 	}
-	var faults []*tfprotov6.Diagnostic
-	if req.Config, faults = screenConfig(schemas.DataSourceSchemas[req.TypeName], req.Config, wholeNumber, saneSize, positiveTimeout); len(faults) > 0 {
+	if faults := screenConfig(schemas.DataSourceSchemas[req.TypeName], req.Config, wholeNumber, saneSize, positiveTimeout); len(faults) > 0 {
 		return &tfprotov6.ValidateDataResourceConfigResponse{Diagnostics: faults}, nil
 	}
 	return s.ProviderServer.ValidateDataResourceConfig(ctx, req)
@@ -55,8 +53,7 @@ func (s screened) ValidateResourceConfig(ctx context.Context, req *tfprotov6.Val
 	if err != nil {
 		return nil, err
 	}
-	var faults []*tfprotov6.Diagnostic
-	if req.Config, faults = screenConfig(schemas.ResourceSchemas[req.TypeName], req.Config, wholeNumber, saneSize, plannableSize, positiveTimeout, timeToRefresh); len(faults) > 0 {
+	if faults := screenConfig(schemas.ResourceSchemas[req.TypeName], req.Config, wholeNumber, saneSize, plannableSize, positiveTimeout, timeToRefresh); len(faults) > 0 {
 		return &tfprotov6.ValidateResourceConfigResponse{Diagnostics: faults}, nil
 	}
 	return s.ProviderServer.ValidateResourceConfig(ctx, req)

@@ -1,16 +1,12 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -20,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/tags"
@@ -34,7 +31,7 @@ func newTagsResource() resource.Resource {
 	r := &tagsResource{}
 	r.name, r.validate, r.preview = "tags", validateTags, tags.Preview
 	r.apply, r.refresh, r.destroy = tags.Apply, tags.Refresh, tags.Destroy
-	r.review = r.announce
+	r.review, r.planResults = r.announce, planTagResults
 	return r
 }
 
@@ -52,23 +49,10 @@ func (r *tagsResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.SizeAtMost(maxEntries)},
 			MarkdownDescription: "Keys to remove, exactly as spelled once `fold_key` has renamed them. They beat inherited tags, and cannot be in `tags`.",
 		},
-		"normalize": schema.MapNestedAttribute{
-			Optional: true, Validators: []validator.Map{mapvalidator.SizeAtMost(maxEntries)},
-			MarkdownDescription: "Rules by key, for keys that are present. A value is trimmed, recased, mapped by `aliases`, then spelled as in `allowed`. " +
-				"A rule that would change its own result is refused.",
-			NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-				"case": schema.StringAttribute{Optional: true, MarkdownDescription: "`lower`, `upper` or `keep` (default)."},
-				"aliases": schema.MapAttribute{
-					Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.SizeAtMost(maxIDs)},
-					MarkdownDescription: "Values to replace, matched without case.",
-				},
-				"allowed": schema.ListAttribute{
-					Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.SizeAtMost(maxIDs)},
-					MarkdownDescription: "The only values permitted, matched without case. Any other becomes `fallback`, or is an error.",
-				},
-				"fallback": schema.StringAttribute{Optional: true, MarkdownDescription: "Replaces a value outside `allowed`, of which it must be one."},
-				"fold_key": schema.BoolAttribute{Optional: true, MarkdownDescription: "Rename other letter cases of the key to this one. Two that disagree once normalised are an error."},
-			}},
+		"normalize": schema.DynamicAttribute{
+			Optional: true, Validators: readable(normalizeRules),
+			MarkdownDescription: "A map of rules by key, for keys that are present. A value is trimmed, recased, mapped by `aliases`, then spelled as in `allowed`. " +
+				"A rule that would change its own result is refused. [Normalising](#normalising) lists the keys of a rule, and any other key is an error.",
 		},
 		"on_destroy": schema.StringAttribute{
 			Optional: true, Computed: true, Default: stringdefault.StaticString(restore), Validators: []validator.String{oneOf(restore, keep)},
@@ -86,6 +70,27 @@ func (r *tagsResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 				"is not known), and the `reason`. A null value is an absent tag. Text that Terraform would alter, such as decomposed Unicode, is kept with escapes.",
 		},
 	})
+	resp.Schema.Version = 1
+}
+
+func (*tagsResource) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
+	return upgradeToDynamic("normalize")
+}
+
+// planTagResults keeps what an update leaves as it is out of the plan. effective_tags stays unknown, since others may
+// read it, and since Terraform would otherwise drop an update whose triggers turn out unchanged.
+func planTagResults(planned, prior map[string]tftypes.Value, rerun bool) {
+	var unchanged []string
+	if rerun {
+		unchanged = []string{"changed_tags"}
+	}
+	differs := func(name string) bool { return !planned[name].Equal(prior[name]) }
+	if rerun || len(prior) > 0 && !slices.ContainsFunc([]string{"cluster", "region", "pending_changes"}, differs) {
+		unchanged = append(unchanged, "id", "cluster_arn", "account_id", "effective_region")
+	}
+	for _, name := range unchanged {
+		planned[name] = prior[name]
+	}
 }
 
 func flag(description string) schema.BoolAttribute {
@@ -94,10 +99,8 @@ func flag(description string) schema.BoolAttribute {
 
 func validateTags(ctx context.Context, m *tagsModel, diags *diag.Diagnostics) {
 	requireGroups(ctx, diags, m.ClusterGroups, m.GroupIDs, "security_group_ids")
-	if m.oversized() {
-		return
-	}
-	for _, fault := range m.knownPolicy(ctx).Check(m.spec().Groups.Primary, m.unknownValues()...) {
+	spec := m.spec()
+	for _, fault := range spec.Policy.Check(spec.Groups.Primary, m.unknownValues()...) {
 		at, what := path.Root(fault.Argument), fault.Argument
 		if fault.Key != "" {
 			at = at.AtMapKey(fault.Key)
@@ -110,15 +113,6 @@ func validateTags(ctx context.Context, m *tagsModel, diags *diag.Diagnostics) {
 	}
 }
 
-func (r *tagsResource) Configure(ctx context.Context, req resource.ConfigureRequest, resp *resource.ConfigureResponse) {
-	r.lifecycle.Configure(ctx, req, resp)
-	// A provider that Terraform has started, unlike one under a debugger, runs in the root module. Its data directory
-	// is the one that Terraform wants kept between a plan and its apply.
-	if r.engine != nil && os.Getenv("TF_PLUGIN_MAGIC_COOKIE") != "" {
-		tags.KeepNotesIn(r.engine, filepath.Join(cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), "ekssg"))
-	}
-}
-
 // announce tells the other ekssg_tags resources of a plan what this one holds, and whether it may take or give up keys.
 func (r *tagsResource) announce(ctx context.Context, plan, prior *tagsModel, _ *diag.Diagnostics) {
 	if r.engine == nil {
@@ -127,7 +121,7 @@ func (r *tagsResource) announce(ctx context.Context, plan, prior *tagsModel, _ *
 	intent := tags.Intent{Changes: true}
 	if plan != nil {
 		intent.Spec = new(plan.spec())
-		intent.Unknown = !fullyKnown(ctx, plan.ClusterGroups, plan.GroupIDs, plan.Inherit, plan.Tags, plan.RemoveKeys, plan.Normalize)
+		intent.Unknown = !fullyKnown(ctx, plan.ClusterGroups, plan.GroupIDs, plan.Inherit, plan.Tags, plan.RemoveKeys) || !looseValue(plan.Normalize).Known()
 	}
 	if prior != nil {
 		intent.Ledger = prior.state().Ledger

@@ -1,8 +1,8 @@
 package provider
 
 import (
-	"context"
-	"maps"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/tags"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/loose"
 	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -32,27 +33,22 @@ var (
 
 type tagsModel struct {
 	resourceModel
-	ClusterGroups  types.Set    `tfsdk:"cluster_groups"`
-	GroupIDs       types.Set    `tfsdk:"security_group_ids"`
-	Inherit        types.Bool   `tfsdk:"inherit_cluster_tags"`
-	Tags           types.Map    `tfsdk:"tags"`
-	RemoveKeys     types.Set    `tfsdk:"remove_keys"`
-	Normalize      types.Map    `tfsdk:"normalize"`
-	OnDestroy      types.String `tfsdk:"on_destroy"`
-	AllowAmbiguous types.Bool   `tfsdk:"allow_ambiguous_interfaces"`
-	Effective      types.Map    `tfsdk:"effective_tags"`
-	Changed        types.Map    `tfsdk:"changed_tags"`
+	ClusterGroups  types.Set     `tfsdk:"cluster_groups"`
+	GroupIDs       types.Set     `tfsdk:"security_group_ids"`
+	Inherit        types.Bool    `tfsdk:"inherit_cluster_tags"`
+	Tags           types.Map     `tfsdk:"tags"`
+	RemoveKeys     types.Set     `tfsdk:"remove_keys"`
+	Normalize      types.Dynamic `tfsdk:"normalize"`
+	OnDestroy      types.String  `tfsdk:"on_destroy"`
+	AllowAmbiguous types.Bool    `tfsdk:"allow_ambiguous_interfaces"`
+	Effective      types.Map     `tfsdk:"effective_tags"`
+	Changed        types.Map     `tfsdk:"changed_tags"`
 }
 
 func (m *tagsModel) spec() tags.Spec {
+	rules, _ := normalizeRules(looseValue(m.Normalize)) // The validator has refused a malformed rule.
 	policy := tagging.Policy{
-		Inherit: m.Inherit.ValueBool(), Set: textMap(m.Tags),
-		Remove: slices.Sorted(slices.Values(texts(m.RemoveKeys))), Normalize: map[string]tagging.Rule{},
-	}
-	for key, rule := range m.Normalize.Elements() {
-		if known(rule) {
-			policy.Normalize[key] = normalizeRule(rule)
-		}
+		Inherit: m.Inherit.ValueBool(), Set: textMap(m.Tags), Remove: slices.Sorted(slices.Values(texts(m.RemoveKeys))), Normalize: rules,
 	}
 	return tags.Spec{
 		Target: m.target(), Groups: selection(m.ClusterGroups, m.GroupIDs), Policy: policy,
@@ -60,22 +56,28 @@ func (m *tagsModel) spec() tags.Spec {
 	}
 }
 
-func normalizeRule(object attr.Value) tagging.Rule {
-	rule := tagging.Rule{
-		Case: word(field[types.String](object, "case")), Aliases: textMap(field[types.Map](object, "aliases")),
-		Fallback: field[types.String](object, "fallback").ValueStringPointer(), FoldKey: field[types.Bool](object, "fold_key").ValueBool(),
+// normalizeRules leaves out the rules that are malformed or partly unknown. Terraform validates again once they are known.
+func normalizeRules(argument loose.Value) (map[string]tagging.Rule, error) {
+	keys, err := argument.Names(maxEntries)
+	rules, mistakes := map[string]tagging.Rule{}, []error{err}
+	for _, key := range keys {
+		value := argument.Entries[key]
+		fields := value.Object("case", "aliases", "allowed", "fallback", "fold_key")
+		letters, _ := fields.String("case")
+		rule := tagging.Rule{Case: strings.ToLower(strings.TrimSpace(letters)), Aliases: fields.StringMap("aliases", maxIDs), FoldKey: fields.Bool("fold_key")}
+		if value.Entries["allowed"].Present() {
+			rule.Allowed = append([]string{}, fields.Strings("allowed", maxIDs)...)
+		}
+		if fallback, present := fields.String("fallback"); present {
+			rule.Fallback = &fallback
+		}
+		if err := fields.Err(); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("in the rule for %.200q, %w", key, err))
+		} else if value.Known() {
+			rules[key] = rule
+		}
 	}
-	if allowed := field[types.List](object, "allowed"); known(allowed) {
-		rule.Allowed = append([]string{}, texts(allowed)...)
-	}
-	return rule
-}
-
-// knownPolicy leaves out the rules that are partly unknown. Terraform validates again once they are known.
-func (m *tagsModel) knownPolicy(ctx context.Context) tagging.Policy {
-	policy, rules := m.spec().Policy, m.Normalize.Elements()
-	maps.DeleteFunc(policy.Normalize, func(key string, _ tagging.Rule) bool { return !fullyKnown(ctx, rules[key]) })
-	return policy
+	return rules, errors.Join(mistakes...)
 }
 
 // unknownValues returns the keys of tags whose values are not known yet.
@@ -84,16 +86,8 @@ func (m *tagsModel) unknownValues() topology.IDs {
 	return topology.Keys(tags).Where(func(key string) bool { return tags[key].IsUnknown() })
 }
 
-// oversized reports whether the size validators refuse the rules, whose checks take quadratic time.
-func (m *tagsModel) oversized() bool {
-	rules := m.spec().Policy.Normalize
-	return len(rules) > maxEntries || slices.ContainsFunc(slices.Collect(maps.Values(rules)), func(rule tagging.Rule) bool {
-		return len(rule.Aliases) > maxIDs || len(rule.Allowed) > maxIDs
-	})
-}
-
 func (m *tagsModel) state() tags.State {
-	state := tags.State{Anchor: m.anchor(), Ledger: tagging.Ledger{}, Effective: map[string]topology.Tags{}}
+	state := tags.State{Anchor: m.anchor(), Ledger: tagging.Ledger{}, Effective: map[string]topology.Tags{}, Policy: m.spec().Policy, Users: decodeUsers(m.Private)}
 	for id, value := range m.Effective.Elements() {
 		tags, _ := value.(types.Map)
 		state.Effective[id] = rekeyed(textMap(tags), unescaped)
@@ -114,6 +108,7 @@ func (m *tagsModel) state() tags.State {
 
 func (m *tagsModel) setState(state tags.State) {
 	m.setAnchor(state.Anchor)
+	m.Private = encodeUsers(state.Users)
 	effective, changed := map[string]attr.Value{}, map[string]attr.Value{}
 	for id, tags := range state.Effective {
 		effective[id] = stringMap(rekeyed(tags, escaped))

@@ -5,9 +5,9 @@ import (
 )
 
 // Cautions returns what the user should know about the changes' side effects.
-func (p Plan) Cautions(cluster topology.Cluster) []*topology.Problem {
+func (p Plan) Cautions(in Input) []*topology.Problem {
 	var revalued, discovery topology.IDs
-	var cautions []*topology.Problem
+	cluster, cautions := in.Cluster, p.otherOwners(in)
 	key := topology.ClusterTag(cluster.Name)
 	for _, change := range p.Changes {
 		switch {

@@ -20,6 +20,11 @@ func (c Change) Slot() Slot {
 	return Slot{c.GroupID, c.Key}
 }
 
+// Marks reports whether the change writes part of a mark.
+func (c Change) Marks() bool {
+	return c.Reason == Marking
+}
+
 func (c Change) String() string {
 	switch {
 	case c.Reason == Restore:

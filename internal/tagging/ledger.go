@@ -48,6 +48,7 @@ const (
 	Remove    Reason = "remove"
 	Normalize Reason = "normalize"
 	Restore   Reason = "restore"
+	Marking   Reason = "marking"
 )
 
 // Entry records one tag that we changed.
@@ -103,18 +104,25 @@ func (l Ledger) Put(slot Slot, entry Entry) {
 	l[slot.GroupID][slot.Key] = entry
 }
 
-// Merge sets a slot's entry or, if it has one, counts what the other has written as ours too.
-func (l Ledger) Merge(slot Slot, other Entry) {
-	entry, known := l[slot.GroupID][slot.Key]
+// Join sets a slot's entry or, if it has one, makes one history of the two. The entry whose value the groups show is the
+// later one, and the other is taken to be the earlier where that does not tell.
+func (l Ledger) Join(slot Slot, other Entry, groups topology.Groups) {
+	later, known := l[slot.GroupID][slot.Key]
 	if !known {
-		entry = other
+		l.Put(slot, other)
+		return
 	}
-	for _, written := range other.Written {
-		if !entry.ours(written) {
-			entry.Written = append(slices.Clip(entry.Written), written)
-		}
+	earlier := other
+	if other.Shown(groups, slot) && !later.Shown(groups, slot) {
+		earlier, later = later, other
 	}
-	l.Put(slot, entry)
+	later.Original = record(earlier, true, Change{From: later.Original, Reason: later.Reason}).Original
+	l.Put(slot, later)
+}
+
+// Follows reports whether the entry has overwritten what the other left, and still stands.
+func (e Entry) Follows(other Entry, groups topology.Groups, slot Slot) bool {
+	return other.ours(e.Original) && e.Shown(groups, slot) && !other.Shown(groups, slot)
 }
 
 // Where returns a new ledger of the slots that keep accepts.
@@ -171,6 +179,9 @@ func (l Ledger) InDoubt(groups topology.Groups) bool {
 func (l Ledger) Unfinished(attempted []Change) Ledger {
 	out := l.With(nil)
 	for _, change := range attempted {
+		if change.Marks() {
+			continue
+		}
 		old, known := l[change.GroupID][change.Key]
 		entry := record(old, known, change)
 		entry.Written = append(entry.Written, change.From)

@@ -23,14 +23,22 @@ type Input struct {
 
 // Governs returns a test of whether the policy has a say in a slot. It needs no groups.
 func (in Input) Governs() func(Slot) bool {
+	dictates := in.Dictates()
+	return func(slot Slot) bool {
+		_, normalized := in.Policy.Normalize[in.Policy.canonical(slot.Key)]
+		return normalized && in.Selected.Has(slot.GroupID) || dictates(slot)
+	}
+}
+
+// Dictates is Governs without the slots that the policy only normalises.
+func (in Input) Dictates() func(Slot) bool {
 	given := map[string]bool{}
 	for key := range in.Policy.given(in.Cluster.Tags) {
 		given[in.Policy.canonical(key)] = true
 	}
 	return func(slot Slot) bool {
 		name := in.Policy.canonical(slot.Key)
-		_, normalized := in.Policy.Normalize[name]
-		return in.Selected.Has(slot.GroupID) && (given[name] || normalized || in.Policy.Remove.Has(name))
+		return in.Selected.Has(slot.GroupID) && (given[name] || in.Policy.Remove.Has(name))
 	}
 }
 
@@ -178,7 +186,7 @@ func (g *groupPlan) protectName(plan *Plan) error {
 	}
 	from.store(g.target, topology.NameKey)
 	plan.Skipped = append(plan.Skipped, topology.Problemf("Tag not restored",
-		"Name on %s stays %s. It was %s, with which EKS could not delete the group.", g.Label(), from, to))
+		"Name on %s stays %s. It was %s, with which EKS might be unable to delete the group.", g.Label(), from, to))
 	return nil
 }
 
@@ -253,4 +261,16 @@ func (p Plan) Before() map[string]topology.Tags {
 		}
 	}
 	return before
+}
+
+// Unrecorded returns the entries of the plan's changes that the saved ledger does not have.
+func (p Plan) Unrecorded(saved Ledger) Ledger {
+	out := Ledger{}
+	for _, change := range p.Changes {
+		entry, kept := p.Ledger[change.GroupID][change.Key]
+		if old, known := saved[change.GroupID][change.Key]; kept && (!known || old.Original != entry.Original || !old.ours(change.To)) {
+			out.Put(change.Slot(), entry)
+		}
+	}
+	return out
 }

@@ -43,8 +43,8 @@ func CheckKey(key string) error {
 		return errors.New("a tag key cannot be blank")
 	case reserved(key):
 		return fmt.Errorf("key %q starts with aws:, which only AWS may write or delete", key)
-	case egressRecord(key):
-		return fmt.Errorf("key %q is where ekssg_egress records what it has to put back; leave it to that resource", key)
+	case recorder(key) != "":
+		return fmt.Errorf("key %q is where %s records what it has to put back; leave it to that resource", key, recorder(key))
 	case length > maxKeyLength:
 		return fmt.Errorf("key %.30q... has %d characters; EC2 allows %d", key, length, maxKeyLength)
 	}
@@ -63,8 +63,15 @@ func reserved(key string) bool {
 	return strings.HasPrefix(strings.ToLower(key), "aws:")
 }
 
-func egressRecord(key string) bool {
-	return strings.HasPrefix(strings.ToLower(key), "ekssg:egress:")
+// recorder returns the resource that keeps its own records under the key, if one does.
+func recorder(key string) string {
+	switch key = strings.ToLower(key); {
+	case strings.HasPrefix(key, "ekssg:egress:"):
+		return "ekssg_egress"
+	case strings.HasPrefix(key, markPrefix):
+		return "ekssg_tags"
+	}
+	return ""
 }
 
 func sortedKeys[V any](m map[string]V) []string {
@@ -94,7 +101,7 @@ func (p Policy) Check(onPrimary bool, unknownValues ...string) []Fault {
 }
 
 var errPrimaryName = errors.New("the primary group's Name tag must start with " + topology.PrimaryNamePrefix +
-	", or EKS can no longer delete the group with the cluster; leave Name alone on that group")
+	", or EKS may be unable to delete the group with the cluster; leave Name alone on that group")
 
 func deletableName(name Value) bool {
 	return strings.HasPrefix(name.Text, topology.PrimaryNamePrefix)
@@ -193,7 +200,7 @@ func (p Policy) given(clusterTags topology.Tags) topology.Tags {
 	}
 	for key, value := range clusterTags {
 		name := p.canonical(key)
-		if p.Inherit && !set[name] && !reserved(key) && !egressRecord(key) && key != topology.NameKey && name != topology.NameKey {
+		if p.Inherit && !set[name] && !reserved(key) && recorder(key) == "" && key != topology.NameKey && name != topology.NameKey {
 			tags[key] = value
 		}
 	}

@@ -19,23 +19,30 @@ type Write struct {
 // Writes turns changes into calls, in the order to make them. Groups that need
 // the same change share a call. Tags are added before any is deleted, so a
 // renamed key is never missing, except on a group that has no room for both.
+// Marks come first of all, in the same call as the first tags where they go on the same group.
 func Writes(groups topology.Groups, changes []Change) []Write {
-	sets, deletes := map[string][]Change{}, map[string][]Change{}
+	marks, sets, deletes := map[string][]Change{}, map[string][]Change{}, map[string][]Change{}
 	for _, change := range changes {
-		if change.To.Present {
-			sets[change.GroupID] = append(sets[change.GroupID], change)
-		} else {
-			deletes[change.GroupID] = append(deletes[change.GroupID], change)
+		batch := deletes
+		if change.Marks() {
+			batch = marks
+		} else if change.To.Present {
+			batch = sets
 		}
+		batch[change.GroupID] = append(batch[change.GroupID], change)
 	}
 	early := map[string][]Change{}
 	for id := range deletes {
-		if userTags(Applied(groups, sets[id])[id].Tags) > MaxTags {
+		if userTags(Applied(topology.Groups{id: groups[id]}, slices.Concat(marks[id], sets[id]))[id].Tags) > MaxTags {
 			early[id] = deletes[id]
 			delete(deletes, id)
 		}
 	}
-	return slices.Concat(share(early), share(sets), share(deletes))
+	if ids := topology.Keys(sets); len(ids) == 1 && len(early) == 0 {
+		sets[ids[0]] = slices.Concat(marks[ids[0]], sets[ids[0]])
+		delete(marks, ids[0])
+	}
+	return slices.Concat(share(marks), share(early), share(sets), share(deletes))
 }
 
 func share(byGroup map[string][]Change) []Write {

@@ -21,7 +21,7 @@ type crowd struct {
 
 func (tr *trial) crowd() crowd {
 	vpc := tr.VPC(sandbox.VPCSpec{})
-	c := crowd{plugin: tr.plugin(defaultRetries, ""), cluster: vpc.Cluster("large", sandbox.ClusterSpec{})}
+	c := crowd{plugin: tr.plugin(defaultRetries), cluster: vpc.Cluster("large", sandbox.ClusterSpec{})}
 	for i := range many {
 		c.groups = append(c.groups, vpc.Group(fmt.Sprintf("team-%d", i), sandbox.Tags{"Owner": "before"}))
 	}

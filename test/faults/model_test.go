@@ -180,16 +180,14 @@ func (m *model) applyKilled(t *tenant, nth int, replace []string) {
 	ctx, cancel := context.WithCancel(m.tr.ctx)
 	defer cancel()
 	var writes atomic.Int32
-	thaw := func() {}
 	unhook := m.After("", func(call sandbox.Call) {
-		if call.Write && int(writes.Add(1)) == nth {
-			thaw = t.root.kill()
+		if call.Write && !deletesMark(call) && int(writes.Add(1)) == nth {
+			t.root.kill()
 			cancel()
 		}
 	})
 	_ = t.root.apply(ctx, replace...) // However it ends, the apply is repeated.
 	unhook()
-	thaw()
 	// Nothing records the last write of a killed apply, so nothing can wait for reads to show it.
 	time.Sleep(longLag)
 }

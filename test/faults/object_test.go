@@ -16,6 +16,7 @@ const absent = "null"
 type object struct {
 	kind    string
 	state   tftypes.Value
+	private []byte
 	tainted bool
 }
 
@@ -27,11 +28,11 @@ func (p *plugin) refresh(o object) (object, error) {
 	if o.state.IsNull() {
 		return o, nil
 	}
-	resp, err := p.server.ReadResource(p.tr.ctx, &tfprotov6.ReadResourceRequest{TypeName: o.kind, CurrentState: p.encode(o.state)})
+	resp, err := p.server.ReadResource(p.tr.ctx, &tfprotov6.ReadResourceRequest{TypeName: o.kind, CurrentState: p.encode(o.state), Private: o.private})
 	if err := errors.Join(err, failure(resp.Diagnostics)); err != nil {
 		return o, err
 	}
-	o.state = p.decode(p.schemas.ResourceSchemas[o.kind], resp.NewState)
+	o.state, o.private = p.decode(p.schemas.ResourceSchemas[o.kind], resp.NewState), resp.Private
 	o.tainted = o.tainted && !o.state.IsNull()
 	return o, nil
 }
@@ -70,7 +71,7 @@ func (p *plugin) perform(ctx context.Context, o object, c change) (_ object, war
 		return o, "", nil
 	}
 	resp, err := p.server.ApplyResourceChange(ctx, &tfprotov6.ApplyResourceChangeRequest{
-		TypeName: o.kind, Config: p.encode(c.config), PriorState: p.encode(o.state), PlannedState: p.encode(c.planned),
+		TypeName: o.kind, Config: p.encode(c.config), PriorState: p.encode(o.state), PlannedState: p.encode(c.planned), PlannedPrivate: o.private,
 	})
 	p.tr.must(err)
 	err = failure(resp.Diagnostics)
@@ -82,7 +83,7 @@ func (p *plugin) perform(ctx context.Context, o object, c change) (_ object, war
 		p.wantAsPlanned(c.planned, next)
 	}
 	if err == nil || !next.IsNull() {
-		o.tainted, o.state = err != nil && (o.tainted || o.state.IsNull()), next
+		o.tainted, o.state, o.private = err != nil && (o.tainted || o.state.IsNull()), next, resp.Private
 	}
 	for _, d := range resp.Diagnostics {
 		if d.Severity == tfprotov6.DiagnosticSeverityWarning {
@@ -109,13 +110,12 @@ type instance struct {
 	object
 	tr         *trial
 	maxRetries int
-	dataDir    dataDir
 	// warnings are those of the last apply.
 	warnings string
 }
 
 func (tr *trial) instance(kind string, maxRetries int) *instance {
-	in := &instance{tr: tr, maxRetries: maxRetries, dataDir: tr.dataDir()}
+	in := &instance{tr: tr, maxRetries: maxRetries}
 	all, err := schemas()
 	tr.must(err)
 	in.object = object{kind: kind, state: tftypes.NewValue(all.ResourceSchemas[kind].ValueType(), nil)}
@@ -123,7 +123,7 @@ func (tr *trial) instance(kind string, maxRetries int) *instance {
 }
 
 func (in *instance) process() *plugin {
-	return in.tr.plugin(in.maxRetries, string(in.dataDir))
+	return in.tr.plugin(in.maxRetries)
 }
 
 func (in *instance) refresh() (err error) {

@@ -13,7 +13,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
-	tagengine "github.com/ekssg/terraform-provider-ekssg/internal/engine/tags"
 	"github.com/ekssg/terraform-provider-ekssg/internal/provider"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
@@ -46,14 +45,13 @@ type plugin struct {
 	schemas *tfprotov6.GetProviderSchemaResponse
 }
 
-// plugin starts a process. dataDir stands for the root module's .terraform directory.
-func (tr *trial) plugin(maxRetries int, dataDir string) *plugin {
+// plugin starts a process.
+func (tr *trial) plugin(maxRetries int) *plugin {
 	all, err := schemas()
 	tr.must(err)
 	settings := tr.Settings()
 	settings.MaxRetries = &maxRetries
 	e := engine.New(settings, kit.Silent{})
-	tagengine.KeepNotesIn(e, dataDir)
 	p := &plugin{tr: tr, server: providerserver.NewProtocol6(inMemory{provider.New("test")(), e})(), schemas: all}
 	resp, err := p.server.ConfigureProvider(tr.ctx, &tfprotov6.ConfigureProviderRequest{Config: p.encode(p.parse(all.Provider, "{}"))})
 	tr.must(err)

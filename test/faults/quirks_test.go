@@ -30,7 +30,7 @@ func (w *world) furnishForReading() {
 // tour reads every data source and takes every resource through its life. It returns all that a user could see.
 func (tr *trial) tour(quirks sandbox.Quirks, autoMode bool) (seen []string) {
 	toured := []*subject{tagger, endpointAccess, syncer}
-	w, p := newWorld(tr.World, toured...), tr.plugin(defaultRetries, "")
+	w, p := newWorld(tr.World, toured...), tr.plugin(defaultRetries)
 	w.furnishForReading()
 	if autoMode {
 		w.Cluster.AutoMode("general-purpose", sandbox.PoolSpec{Nodes: 2})

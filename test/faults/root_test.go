@@ -5,34 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 )
-
-// dataDir is where the provider may keep files between a root module's commands.
-type dataDir string
-
-func (tr *trial) dataDir() dataDir {
-	return dataDir(filepath.Join(tr.T.TempDir(), "ekssg"))
-}
-
-// freeze returns a way to undo what is done to the directory from now on, as a killed process would not have done it.
-func (d dataDir) freeze(tr *trial) (thaw func()) {
-	files := map[string][]byte{}
-	paths, _ := filepath.Glob(filepath.Join(string(d), "*"))
-	for _, path := range paths {
-		files[path], _ = os.ReadFile(path) // Another resource may have removed it just now.
-	}
-	return func() {
-		tr.must(errors.Join(os.RemoveAll(string(d)), os.MkdirAll(string(d), 0o755)))
-		for path, content := range files {
-			tr.must(os.WriteFile(path, content, 0o644))
-		}
-	}
-}
 
 // block is a resource block.
 type block struct {
@@ -43,9 +19,8 @@ type block struct {
 // root is a root module of independent resources. It makes the calls that Terraform makes, in the processes and the
 // orders that Terraform's own log shows.
 type root struct {
-	tr      *trial
-	dataDir dataDir
-	blocks  map[string]block
+	tr     *trial
+	blocks map[string]block
 	// lateness says by how much a resource's turn in the graph walk is delayed.
 	lateness func() time.Duration
 
@@ -58,13 +33,13 @@ type root struct {
 
 func (tr *trial) root() *root {
 	return &root{
-		tr: tr, dataDir: tr.dataDir(), blocks: map[string]block{}, objects: map[string]object{},
+		tr: tr, blocks: map[string]block{}, objects: map[string]object{},
 		lateness: func() time.Duration { return 0 },
 	}
 }
 
 func (r *root) process() *plugin {
-	return r.tr.plugin(defaultRetries, string(r.dataDir))
+	return r.tr.plugin(defaultRetries)
 }
 
 func (r *root) save(address string, o object) {
@@ -197,12 +172,11 @@ func (r *root) depose(address string, old, created object) (aside string) {
 	return aside
 }
 
-// kill saves nothing more of the apply under way. The caller cancels its context, and calls thaw once it has ended.
-func (r *root) kill() (thaw func()) {
+// kill saves nothing more of the apply under way. The caller cancels its context.
+func (r *root) kill() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.killed = true
-	return r.dataDir.freeze(r.tr)
 }
 
 func (r *root) mustApply(replace ...string) {

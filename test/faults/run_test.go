@@ -96,7 +96,7 @@ func (r *run) wantCleanDestroy() {
 	r.mustApply(absent)
 	if r.op.lasting {
 		r.wantNoHarm()
-	} else if diff := shapeOf(r.w.original).Diff(r.w.shape()); diff != "" {
+	} else if diff := shapeOf(r.w.original).Diff(shapeOf(r.w.Snapshot())); diff != "" {
 		r.tr.fatalf("destroy left:\n%s", diff)
 	}
 }
@@ -105,7 +105,7 @@ func (r *run) wantCleanDestroy() {
 // after the operation must hold, such as a rule that stays, and nothing may be true that is neither.
 func (r *run) wantNoHarm() {
 	r.tr.T.Helper()
-	now := r.tr.Snapshot()
+	now := withoutMarks(r.tr.Snapshot())
 	// Once anonymous, the claims on a rule that goes look like those on its neighbours.
 	going := map[string]bool{}
 	for fact := range strings.Lines(string(r.start)) {

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -74,7 +75,7 @@ func TestARollbackIsNotConfirmedByAReadFromBeforeTheWrites(t *testing.T) {
 			t.Skip("nothing is rolled back")
 		}
 		ref.try(t, "rollback", func(r *run) {
-			tr, writes := r.tr, points(ref.calls.Writes())
+			tr, writes := r.tr, points(slices.DeleteFunc(ref.calls.Writes(), deletesMark))
 			last := writes[len(writes)-1]
 			tr.SetStaleness(sandbox.Staleness{For: lag})
 			fault := tr.Inject(sandbox.Fault{Action: last.action, Nth: last.nth})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -16,12 +15,14 @@ type point struct {
 	action string
 	nth    int
 	write  bool
+	// unmarks says that the call is the last act of ekssg_tags, after which only the state has its originals.
+	unmarks bool
 }
 
 func points(calls sandbox.Calls) []point {
 	all := make([]point, len(calls))
 	for i, call := range calls {
-		all[i] = point{call.Action, calls[:i+1].Count(call.Action), call.Write}
+		all[i] = point{call.Action, calls[:i+1].Count(call.Action), call.Write, deletesMark(call)}
 	}
 	return all
 }
@@ -42,6 +43,9 @@ type mishap struct {
 
 // appliesTo leaves out for a read what is no different there: a lost reply is a server error, and a stop loses nothing.
 func (m mishap) appliesTo(p point) bool {
+	if m.kill && p.unmarks {
+		return false
+	}
 	return p.write || m.kind == sandbox.Denied || m.kind == sandbox.ServerError
 }
 
@@ -69,11 +73,8 @@ func (r *run) strike(at point, m mishap) (outcome string) {
 	if m.lockout {
 		r.tr.Inject(sandbox.Fault{Repeat: sandbox.Always, Match: func(sandbox.Call) bool { return fault.Hits() > 0 }})
 	}
-	var stop sync.Once
-	var thaw func()
 	defer r.tr.After(at.action, func(sandbox.Call) {
 		if m.interrupt && fault.Hits() > 0 {
-			stop.Do(func() { thaw = r.dataDir.freeze(r.tr) })
 			interrupt()
 		}
 	})()
@@ -89,7 +90,6 @@ func (r *run) strike(at point, m mishap) (outcome string) {
 		r.tr.fatalf("want an error or a warning that names the action, got %v and %q", err, r.warnings)
 	case m.kill:
 		r.object = saved
-		thaw()
 	case err == nil:
 		r.wantShape("after an apply that succeeded", r.after)
 	}

@@ -108,4 +108,16 @@ func shapeOf(cloud sandbox.Snapshot) sandbox.Snapshot {
 	return sandbox.Snapshot(strings.Join(slices.Sorted(strings.Lines(anonymous(string(cloud)))), ""))
 }
 
-func (w *world) shape() sandbox.Snapshot { return shapeOf(w.Snapshot()) }
+func (w *world) shape() sandbox.Snapshot { return shapeOf(withoutMarks(w.Snapshot())) }
+
+const markPrefix = "ekssg:originals:"
+
+func deletesMark(call sandbox.Call) bool {
+	return call.Action == "ec2:DeleteTags" && strings.HasPrefix(call.Params.Get("Tag.1.Key"), markPrefix)
+}
+
+// withoutMarks leaves out the tags that hold originals while no state does. None may outlast a destroy.
+func withoutMarks(cloud sandbox.Snapshot) sandbox.Snapshot {
+	facts := slices.DeleteFunc(slices.Collect(strings.Lines(string(cloud))), func(fact string) bool { return strings.Contains(fact, markPrefix) })
+	return sandbox.Snapshot(strings.Join(facts, ""))
+}

@@ -19,8 +19,9 @@ func TestManyGroupsShareTheirWritesAndPlanInTwoCalls(t *testing.T) {
 		w.SetTags(w.node, tags{"Old": "x"})
 		d := w.drive(tagging.Policy{Inherit: true, Set: tags{"Team": "mine", "Cost": "1"}, Remove: topology.NewIDs("Old", clusterTag)}, ids...)
 		d.apply()
-		w.WantCalls("ec2:CreateTags", 1)
-		w.WantCalls("ec2:DeleteTags", 1)
+		// One call of each is for the mark.
+		w.WantCalls("ec2:CreateTags", 2)
+		w.WantCalls("ec2:DeleteTags", 2)
 		for _, id := range ids {
 			w.WantTags(id, tags{"Team": "mine", "Cost": "1", "Old": absent, clusterTag: absent})
 		}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
@@ -33,16 +35,10 @@ func (w *world) drive(policy tagging.Policy, ids ...string) *driver {
 	return &driver{w: w, spec: tagengine.Spec{Target: w.Target(), Policy: policy, Groups: topology.Selection{IDs: topology.NewIDs(ids...)}}}
 }
 
-func (w *world) process() *engine.Engine {
-	e := w.Engine()
-	tagengine.KeepNotesIn(e, w.dataDir)
-	return e
-}
-
 func (d *driver) run(do func(context.Context, *engine.Op) error) error {
 	ctx, cancel := context.WithTimeout(d.w.T.Context(), 5*time.Minute)
 	defer cancel()
-	op := cmp.Or(d.process, d.w.process()).Op()
+	op := cmp.Or(d.process, d.w.Engine()).Op()
 	defer func() { d.warnings = append(d.warnings, op.Warnings...) }()
 	return do(ctx, op)
 }
@@ -107,6 +103,8 @@ func (d *driver) destroy() {
 // warned wants the warnings since it was last called to have the phrases or, without any, to be none.
 func (d *driver) warned(phrases ...string) {
 	d.w.T.Helper()
+	// Every group but the primary looks like Terraform's, and that warning has tests of its own.
+	d.warnings = slices.DeleteFunc(d.warnings, func(p *topology.Problem) bool { return strings.HasPrefix(p.Title, otherOwner) })
 	if len(phrases) == 0 && len(d.warnings) > 0 {
 		d.w.T.Errorf("warnings: %v", d.warnings)
 	}

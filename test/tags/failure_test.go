@@ -21,7 +21,7 @@ func (w *world) withOriginals() (restored func()) {
 func TestAFailedCreateRollsBack(t *testing.T) {
 	virtual(t, func(w *world) {
 		restored := w.withOriginals()
-		w.Deny("ec2:DeleteTags")
+		w.Inject(sandbox.Fault{Action: "ec2:DeleteTags"})
 		d := w.drive(twoWrites, w.primary)
 		if d.fail(w.primary, "ec2:DeleteTags was denied"); d.state != nil {
 			w.T.Errorf("left in the state: %+v", d.state)

@@ -151,7 +151,7 @@ func TestTaggingAGroupAndSyncingItOntoNodesInOneApplyCannotBothPass(t *testing.T
 				virtual(t, func(w *world) {
 					node := w.StalePool("workers", 1, []string{w.node}, []string{w.node, w.plain}).Nodes[0].ID
 					d := w.drive(policy, w.plain)
-					d.process = w.process()
+					d.process = w.Engine()
 					first, second := d.try, func() error {
 						_, err := nodesync.Apply(w.T.Context(), d.process.Op(), nodesync.Spec{Target: w.Target()}, nil)
 						return err

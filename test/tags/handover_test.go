@@ -3,7 +3,6 @@ package tags
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -18,17 +17,19 @@ import (
 // together runs one plan and its apply, in a process each. Of the resources, leaving are destroyed and the rest take
 // their spec. The last starts late by the given time.
 func (w *world) together(late time.Duration, resources []*driver, leaving ...*driver) []error {
-	plan, apply := w.process(), w.process()
+	plan, apply := w.Engine(), w.Engine()
 	for _, d := range resources {
 		intent := tagengine.Intent{Spec: &d.spec, Changes: true}
 		if slices.Contains(leaving, d) {
 			intent.Spec = nil
 		}
 		if d.process = plan; d.state != nil {
-			_ = d.run(func(ctx context.Context, op *engine.Op) error {
-				_, _, err := tagengine.Refresh(ctx, op, d.spec, *d.state)
+			w.Must(d.run(func(ctx context.Context, op *engine.Op) (err error) {
+				applied := d.spec
+				applied.Policy = d.state.Policy
+				d.state, _, err = tagengine.Refresh(ctx, op, applied, *d.state)
 				return err
-			})
+			}))
 			intent.Ledger = d.state.Ledger
 		}
 		tagengine.Announce(plan, intent)
@@ -61,9 +62,9 @@ func TestARenamedResourceKeepsItsTagsAndItsOriginals(t *testing.T) {
 		writes  int
 	}{
 		"at once":                        {},
-		"the old one after the new":      {oldLast: true, late: time.Minute},
+		"the old one after the new":      {oldLast: true, late: time.Minute, writes: 1},
 		"the new one a moment later":     {late: 3 * time.Second},
-		"the new one after a long while": {late: time.Minute, writes: 4},
+		"the new one after a long while": {late: time.Minute, writes: 5},
 	} {
 		t.Run(name, func(t *testing.T) {
 			virtual(t, func(w *world) {
@@ -71,20 +72,18 @@ func TestARenamedResourceKeepsItsTagsAndItsOriginals(t *testing.T) {
 				policy := tagging.Policy{Set: tags{"Team": "mine", topology.DiscoveryKey: "demo"}, Remove: topology.IDs{"Old"}}
 				old, renamed := w.drive(policy, w.primary), w.drive(policy, w.primary)
 				old.apply()
-				applied, order := w.Unchanged(), []*driver{old, renamed}
+				order := []*driver{old, renamed}
 				if tc.oldLast {
 					slices.Reverse(order)
 				}
 				w.ResetCalls()
+				w.SetDelay(10 * time.Millisecond)
 				w.Must(errors.Join(w.together(tc.late, order, old)...))
 				w.WantWrites(tc.writes)
-				applied()
+				w.WantTags(w.primary, merged(policy.Set, tags{"Old": absent}))
 				renamed.refresh()
 				renamed.destroy()
 				restored()
-				if notes, _ := os.ReadDir(w.dataDir); len(notes) > 0 {
-					w.T.Errorf("notes are left: %v", notes)
-				}
 			})
 		})
 	}
@@ -111,21 +110,73 @@ func TestTwoResourcesSwapKeysAndOriginals(t *testing.T) {
 	}
 }
 
-func TestAKeyMovesInTwoAppliesAlthoughTheSecondDoesNotRunItsNewOwner(t *testing.T) {
+func TestAKeyMovesInTwoAppliesWhicheverIsRefreshedFirst(t *testing.T) {
+	t.Parallel()
+	for name, heirFirst := range map[string]bool{"the heir, which the apply then does not run": true, "the old one": false} {
+		t.Run(name, func(t *testing.T) {
+			virtual(t, func(w *world) {
+				restored := w.withOriginals()
+				old, heir := w.drive(setTeam, w.primary), w.drive(setTeam, w.primary)
+				old.apply()
+				heir.apply()
+				plan := w.Engine()
+				if old.process, heir.process = plan, plan; heirFirst {
+					heir.refresh()
+				}
+				old.refresh()
+				tagengine.Announce(plan, tagengine.Intent{Ledger: old.state.Ledger, Changes: true})
+				if !heirFirst {
+					heir.refresh(`take "Team" over`)
+				}
+				apply := w.Engine()
+				if old.process, heir.process = apply, apply; !heirFirst {
+					heir.apply()
+				}
+				old.destroy()
+				w.WantTags(w.primary, setTeam.Set)
+				heir.process = nil
+				heir.destroy()
+				restored()
+			})
+		})
+	}
+}
+
+func TestTwoUsersOfAKeyThatGoTogetherRestoreIt(t *testing.T) {
+	virtual(t, func(w *world) {
+		for _, reversed := range []bool{false, true} {
+			restored := w.withOriginals()
+			first, second := w.drive(setTeam, w.primary), w.drive(setTeam, w.primary)
+			first.apply()
+			second.apply()
+			both, apply := []*driver{second, first}, w.Engine()
+			first.process = w.Engine()
+			second.process = first.process
+			second.refresh()
+			if first.refresh(); reversed {
+				slices.Reverse(both)
+			}
+			for _, d := range both {
+				d.process = apply
+				d.destroy()
+			}
+			restored()
+		}
+	})
+}
+
+func TestOneThatOnlyNormalisesAKeyDoesNotKeepAnothersValue(t *testing.T) {
 	virtual(t, func(w *world) {
 		restored := w.withOriginals()
-		old, heir := w.drive(setTeam, w.primary), w.drive(setTeam, w.primary)
-		old.apply()
-		w.Must(errors.Join(w.together(0, []*driver{old, heir})...))
-		old.process = w.process()
-		heir.process = old.process
-		old.refresh()
-		heir.refresh()
-		old.process, heir.process = nil, nil
-		old.destroy()
-		w.WantTags(w.primary, setTeam.Set)
-		heir.refresh()
-		heir.destroy()
+		setter, lowerer := w.drive(setTeam, w.primary), w.drive(normalizing("Team", tagging.Rule{Case: "lower"}), w.primary)
+		setter.apply()
+		lowerer.apply()
+		setter.process = w.Engine()
+		lowerer.process = setter.process
+		lowerer.refresh()
+		setter.refresh()
+		setter.process = nil
+		setter.destroy()
 		restored()
 	})
 }
@@ -150,7 +201,7 @@ func TestAnUnappliedPlanDoesNotKeepADestroyFromRestoring(t *testing.T) {
 		restored := w.withOriginals()
 		old := w.drive(setTeam, w.primary)
 		old.apply()
-		plan := w.process()
+		plan := w.Engine()
 		tagengine.Announce(plan, tagengine.Intent{Ledger: old.state.Ledger, Changes: true})
 		tagengine.Announce(plan, tagengine.Intent{Spec: &old.spec, Changes: true})
 		old.destroy()

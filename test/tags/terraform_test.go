@@ -1,7 +1,13 @@
 package tags
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
@@ -55,11 +61,18 @@ func TestATriggerActsOnWhatChangesAfterThePlan(t *testing.T) {
 	root := w.Root(config(1))
 	root.MustApply()
 	root.Configure(config(2))
-	root.MustPlan(true, "-out=saved")
+	plan := root.MustPlan(true, "-out=saved").Stdout
+	for _, bookkeeping := range []string{"changed_tags", "account_id", "cluster_arn", "effective_region"} {
+		if strings.Contains(plan, bookkeeping) {
+			t.Errorf("the plan shows %s:\n%s", bookkeeping, plan)
+		}
+	}
 	w.Cluster.SetTags(tags{"Team": "late"})
 	root.MustApply("saved")
 	w.WantTags(w.primary, tags{"Team": "late"})
 	root.MustPlan(false)
+	root.MustDestroy("-refresh=false")
+	w.WantTags(w.primary, tags{"Team": absent})
 }
 
 func TestImportAdoptsTagsWithoutOwningThem(t *testing.T) {
@@ -133,14 +146,44 @@ func TestAFailedUpdateKeepsItsOriginalsAndIsTriedAgain(t *testing.T) {
 	restored()
 }
 
-// A served provider keeps no notes, as when a plan is applied on another machine.
-func TestWithoutNotesAReplacementKeepsTheTagsAndNamesTheOriginals(t *testing.T) {
+// checkout returns what CI has in its next job: the configuration, the state and the saved plan, if there is one.
+func (w *world) checkout(from *kit.Root) *kit.Root {
+	to := w.Root()
+	for _, name := range []string{"main.tf", "terraform.tfstate", "saved"} {
+		if content, err := os.ReadFile(filepath.Join(from.Dir, name)); !errors.Is(err, fs.ErrNotExist) {
+			w.Must(errors.Join(err, to.WriteFile(name, string(content))))
+		}
+	}
+	return to
+}
+
+func TestEveryStepWorksInAFreshCheckout(t *testing.T) {
 	w := withTerraform(t)
-	w.withOriginals()
-	root := w.Root(w.config(onPrimary, `tags = { Team = "mine" }`, "lifecycle { create_before_destroy = true }"))
-	root.MustApply()
-	w.ResetCalls()
-	root.MustApply("-replace=" + address)
-	w.WantWrites(0)
-	root.WantWarning("Original tags were not handed over", ".terraform", w.primary+`: "Team" was "first"`)
+	restored := w.withOriginals()
+	config := func(name, team string) string {
+		return strings.Replace(w.config(onPrimary, fmt.Sprintf("tags = { Team = %q }", team), `remove_keys = ["Old"]`), `"this"`, strconv.Quote(name), 1) +
+			fmt.Sprintf("resource \"terraform_data\" \"dependant\" {\ninput = ekssg_tags.%s.id\nlifecycle { create_before_destroy = true }\n}\n", name)
+	}
+	root := w.Root()
+	for _, step := range []struct {
+		config, team string
+		flags        []string
+	}{
+		{config("this", "v1"), "v1", nil},
+		{config("this", "v1"), "v1", []string{"-replace=" + address}},
+		{config("renamed", "v2"), "v2", nil},
+		// Two resources have the key, and then the one with the originals goes while the other has no change.
+		{config("renamed", "v2") + w.config(onPrimary, `tags = { Team = "v2" }`, `remove_keys = ["Old"]`), "v2", nil},
+		{w.config(onPrimary, `tags = { Team = "v2" }`, `remove_keys = ["Old"]`), "v2", nil},
+	} {
+		root = w.checkout(root)
+		root.Configure(step.config)
+		root.MustPlan(true, append(step.flags, "-out=saved")...)
+		root = w.checkout(root)
+		root.MustApply("saved")
+		w.WantTags(w.primary, tags{"Team": step.team, "Old": absent})
+	}
+	w.checkout(root).MustPlan(false)
+	w.checkout(root).MustDestroy()
+	restored()
 }

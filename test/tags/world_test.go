@@ -32,12 +32,10 @@ var demo = kit.Spec{Name: "demo", Bare: true}
 type world struct {
 	*kit.World
 	primary, additional, node, plain string
-	// dataDir stands for the root module's .terraform directory.
-	dataDir string
 }
 
 func furnish(base *kit.World) *world {
-	w := &world{World: base, primary: base.Cluster.Primary, additional: base.Group("additional"), plain: base.Group("plain"), dataDir: base.T.TempDir()}
+	w := &world{World: base, primary: base.Cluster.Primary, additional: base.Group("additional"), plain: base.Group("plain")}
 	w.node = w.Network.Group("node", tags{clusterTag: "owned"})
 	w.Cluster.SetAdditional(w.additional)
 	return w

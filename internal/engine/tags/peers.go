@@ -1,6 +1,7 @@
 package tags
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -12,21 +13,24 @@ import (
 // peers is what the tag resources of one process know of each other. This file fills it in while Terraform plans;
 // handover.go acts on it while Terraform applies.
 type peers struct {
-	mu    sync.Mutex
-	notes notes
-	// held are the entries of every state that this process has been shown.
+	mu sync.Mutex
+	// held are the entries of every state that this process has planned or applied.
 	held map[tagging.Slot]*holding
 	// takers say which slots each resource that is planned to change might newly govern.
 	takers []func(tagging.Slot) bool
+	// refreshed has what each resource that this process has refreshed makes use of.
+	refreshed []usage
 	// applying are the resources whose apply is under way or has succeeded.
 	applying []*handover
+	// users is the highest count of a slot's users that any state has brought to this apply.
+	users map[tagging.Slot]int
+	// released are the resources that have had their turn, and no longer count as users of what they give up.
+	released []*handover
 }
 
 type holding struct {
 	entry tagging.Entry
-	// refreshed has each holder of the slot once, as a plan refreshes each once. An apply refreshes none.
-	refreshed []string
-	// leaving says that a holder is planned to change or go.
+	// leaving says that a holder is planned to give the slot up.
 	leaving bool
 	// restored says that this process has put the original back, so that no state holds the entry any more.
 	restored bool
@@ -41,11 +45,27 @@ func (p *peers) lock() (unlock func()) {
 	return p.mu.Unlock
 }
 
-// KeepNotesIn names the directory in which a plan leaves its apply what a handover needs.
-func KeepNotesIn(e *engine.Engine, dir string) {
-	p := peersOf(e)
-	defer p.lock()()
-	p.notes = notes(dir)
+// usage says which slots a resource had a say in at its last apply. It comes from the state alone.
+type usage struct {
+	ledger         tagging.Ledger
+	governs, gives func(tagging.Slot) bool
+}
+
+func (s State) usage() usage {
+	// The state lacks the cluster's tags, but those that were inherited are among the effective ones.
+	in := tagging.Input{Policy: s.Policy, Selected: topology.Keys(s.Effective), Cluster: topology.Cluster{Tags: topology.Tags{}}}
+	for _, tags := range s.Effective {
+		for key, value := range tags {
+			in.Cluster.Tags[key] = value
+		}
+	}
+	return usage{s.Ledger, in.Governs(), in.Dictates()}
+}
+
+// needs reports whether the resource would miss what the entry records. One that only normalises a key does not miss a
+// value that another has set.
+func (u usage) needs(slot tagging.Slot, entry tagging.Entry) bool {
+	return u.ledger.Has(slot) || u.gives(slot) || entry.Reason == tagging.Normalize && u.governs(slot)
 }
 
 // Intent is one resource's part in a plan.
@@ -59,46 +79,30 @@ type Intent struct {
 	Changes bool
 }
 
-// mayTake errs towards yes, which costs a note: a plan knows neither the cluster's groups nor its tags.
-func (i Intent) mayTake() func(tagging.Slot) bool {
+// mayGovern errs towards yes: a plan knows neither the cluster's groups nor its tags.
+func (i Intent) mayGovern() func(tagging.Slot) bool {
+	if i.Spec == nil {
+		return func(tagging.Slot) bool { return false }
+	}
 	const anyGroup = "any"
 	groups, policy := i.Spec.Groups, i.Spec.Policy
 	governs := tagging.Input{Policy: policy, Selected: topology.IDs{anyGroup}}.Governs()
 	return func(slot tagging.Slot) bool {
 		selected := groups.Primary || groups.Additional || groups.IDs.Has(slot.GroupID)
-		named := policy.Inherit || governs(tagging.Slot{GroupID: anyGroup, Key: slot.Key})
-		return !i.Ledger.Has(slot) && (i.Unknown || selected && named)
+		return i.Unknown || selected && (policy.Inherit || governs(tagging.Slot{GroupID: anyGroup, Key: slot.Key}))
 	}
 }
 
 // Announce tells the other resources of a plan about one. The order in which they are announced does not matter.
 func Announce(e *engine.Engine, intent Intent) {
-	p := peersOf(e)
+	p, mayGovern := peersOf(e), intent.mayGovern()
 	defer p.lock()()
 	for slot, entry := range intent.Ledger.All() {
 		held := p.hold(slot, entry)
-		held.leaving = held.leaving || intent.Changes
-		p.publish(slot)
+		held.leaving = held.leaving || intent.Changes && !mayGovern(slot)
 	}
-	if intent.Spec == nil || !intent.Changes {
-		return
-	}
-	takes := intent.mayTake()
-	p.takers = append(p.takers, takes)
-	for slot := range p.held {
-		if takes(slot) {
-			p.publish(slot)
-		}
-	}
-}
-
-// refreshed counts a resource as a holder of its entries, and so replaces what an earlier plan noted of them.
-func (p *peers) refreshed(ledger tagging.Ledger) {
-	defer p.lock()()
-	for slot, entry := range ledger.All() {
-		held := p.hold(slot, entry)
-		held.refreshed = append(held.refreshed, holder(entry))
-		p.publish(slot)
+	if intent.Changes {
+		p.takers = append(p.takers, func(slot tagging.Slot) bool { return !intent.Ledger.Has(slot) && mayGovern(slot) })
 	}
 }
 
@@ -116,21 +120,41 @@ func (p *peers) mayBeTaken(slot tagging.Slot) bool {
 	return slices.ContainsFunc(p.takers, func(takes func(tagging.Slot) bool) bool { return takes(slot) })
 }
 
-// publish leaves a note only where a second resource has, or may get, a say in the slot.
-func (p *peers) publish(slot tagging.Slot) {
-	held, taken := p.held[slot], p.mayBeTaken(slot)
-	fresh := note{Entry: held.entry, Holders: held.refreshed, Awaited: taken && held.leaving}
-	switch {
-	case held.restored:
-	case len(held.refreshed) > 1, len(held.refreshed) == 1 && taken:
-		p.notes.put(slot, fresh)
-	case len(held.refreshed) == 1:
-		p.notes.remove(slot)
-	case taken:
-		// Without a refresh this may be the apply, and the plan's count is then the better one.
-		if _, noted := p.notes.get(slot); !noted {
-			fresh.Holders = []string{holder(held.entry)}
-			p.notes.put(slot, fresh)
+// Two resources may use one key, and an apply hears nothing of a resource that has no change. So their refreshes settle
+// it. Either the one that goes has counted the other and leaves the tag, or it was planned before the other's refresh
+// ended, and the other plans to take the key over.
+
+// enrol must precede a refresh's calls, so that refreshes which overlap count each other.
+func (p *peers) enrol(state State) {
+	used := state.usage()
+	defer p.lock()()
+	p.refreshed = append(p.refreshed, used)
+}
+
+// compare fills in a refreshed state's users, and returns the keys that it has to take over.
+func (p *peers) compare(state *State, groups topology.Groups) (pending []string) {
+	own := state.usage()
+	defer p.lock()()
+	state.Users = map[tagging.Slot]int{}
+	for slot, entry := range own.ledger.All() {
+		users := 0
+		for _, other := range p.refreshed {
+			if other.needs(slot, entry) {
+				users++
+			}
+			if earlier, known := other.ledger[slot.GroupID][slot.Key]; known && entry.Follows(earlier, groups, slot) {
+				state.Ledger = state.Ledger.With(nil)
+				state.Ledger.Join(slot, earlier, groups)
+			}
+		}
+		if users > 1 {
+			state.Users[slot] = users
 		}
 	}
+	for slot, held := range p.held {
+		if held.leaving && own.needs(slot, held.entry) {
+			pending = append(pending, fmt.Sprintf("%s: take %q over from another ekssg_tags", slot.GroupID, slot.Key))
+		}
+	}
+	return topology.NewIDs(pending...)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
@@ -15,11 +16,9 @@ import (
 // lagTime is how long reads get to show a write whose outcome is not known, before it counts as lost.
 const lagTime = 10 * time.Second
 
-// patience is for how long, from the first look, an answer like this one is doubted. Zero accepts it.
-type patience = time.Duration
-
-// doubt looks until an answer is accepted, or has outlasted the patience that it gets.
-func doubt(ctx context.Context, look func() (patience, error)) error {
+// readUntilSettled repeats a read that may be stale. look returns for how long, from the first read, an answer like its
+// last one is to be doubted; zero accepts it.
+func readUntilSettled(ctx context.Context, look func() (time.Duration, error)) error {
 	start := time.Now()
 	return awsapi.AwaitUpTo(ctx, max(engine.AppearTime, lagTime), func() (bool, error) {
 		waited := time.Since(start)
@@ -32,12 +31,31 @@ func lacks(groups topology.Groups, ids topology.IDs) bool {
 	return len(ids.Without(topology.Keys(groups))) > 0
 }
 
-func readTagged(ctx context.Context, client *awsapi.Client, in *tagging.Input) (err error) {
-	ids := in.Selected.With(topology.Keys(in.Ledger)...)
-	if in.Groups, err = client.Groups(ctx, awsapi.ByGroup(ids...)); err != nil {
-		return fmt.Errorf("reading %s: %w", ids.Brief(), err)
+// readTagged reads the groups that the input is about, those that may have marks for it, and any more.
+func readTagged(ctx context.Context, client *awsapi.Client, in tagging.Input, more ...string) (topology.Groups, error) {
+	ids := in.Selected.With(slices.Concat(topology.Keys(in.Ledger), in.Cluster.GroupIDs(), more)...)
+	groups, err := client.Groups(ctx, awsapi.ByGroup(ids...))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", ids.Brief(), err)
 	}
-	return nil
+	// A killed apply may have written to groups that the configuration no longer names.
+	var named []string
+	for _, mark := range tagging.Marks(groups) {
+		if !mark.Handover {
+			named = append(named, topology.Keys(mark.Entries)...)
+		}
+	}
+	rest, err := engine.ReadGroups(ctx, client, topology.NewIDs(named...).Without(ids), 0)
+	maps.Copy(groups, rest)
+	return groups, err
+}
+
+// readInput completes an input from the groups and their marks, for an operation that writes nothing.
+func readInput(ctx context.Context, client *awsapi.Client, in tagging.Input, creating bool) (tagging.Input, error) {
+	groups, err := readTagged(ctx, client, in)
+	recovery := tagging.Recover(in.Ledger, groups, in.Governs(), creating)
+	in.Ledger, in.Groups = recovery.Ledger, recovery.Unmarked(groups)
+	return in, err
 }
 
 // awaitShown returns the groups of changes that may have been made, once they show them or have had time to.

@@ -4,6 +4,7 @@ package tags
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
@@ -24,26 +25,30 @@ type State struct {
 	engine.Anchor
 	Ledger    tagging.Ledger
 	Effective map[string]topology.Tags
+	// Policy is the one that was last applied.
+	Policy tagging.Policy
+	// Users counts the resources that need a slot of the ledger, where the last refresh found more than this one.
+	Users map[tagging.Slot]int
 }
 
 func (s Spec) input(cluster topology.Cluster, ledger tagging.Ledger) tagging.Input {
 	return tagging.Input{Policy: s.Policy, Cluster: cluster, Selected: s.Groups.Resolve(cluster), Ledger: ledger, Keep: s.Keep}
 }
 
-// ledgerAt returns the part of a state, which may be nil, that concerns the cluster's account and region.
-func (s *State) ledgerAt(cluster topology.Cluster) tagging.Ledger {
+// at returns a state, which may be nil, if it concerns the cluster's account and region, and otherwise an empty one.
+func (s *State) at(cluster topology.Cluster) State {
 	if s == nil || s.Elsewhere(engine.AnchorOf(cluster)) {
-		return nil
+		return State{}
 	}
-	return s.Ledger
+	return *s
 }
 
 // Preview warns of what Apply would do now.
 func Preview(ctx context.Context, op *engine.Op, spec Spec, prior *State) {
 	client, cluster, err := op.Peek(ctx, spec.Target, spec.Groups.Primary)
-	in := spec.input(cluster, prior.ledgerAt(cluster))
+	in := spec.input(cluster, prior.at(cluster).Ledger)
 	if err == nil {
-		err = readTagged(ctx, client, &in)
+		in, err = readInput(ctx, client, in, prior == nil)
 	}
 	var plan tagging.Plan
 	if err == nil {
@@ -61,9 +66,9 @@ func Apply(ctx context.Context, op *engine.Op, spec Spec, prior *State) (*State,
 		return prior, err
 	}
 	anchor := engine.AnchorOf(cluster)
-	kept := &State{Anchor: anchor}
-	r := newRun(op, client, spec, spec.input(cluster, prior.ledgerAt(cluster)))
-	r.rollBack = prior == nil
+	kept := &State{Anchor: anchor, Policy: spec.Policy}
+	r := newRun(op, client, spec, cluster, prior.at(cluster))
+	r.creating = prior == nil
 	switch {
 	case prior == nil:
 	case prior.Elsewhere(anchor):
@@ -74,11 +79,18 @@ func Apply(ctx context.Context, op *engine.Op, spec Spec, prior *State) (*State,
 		if err := Destroy(ctx, op, spec, *prior); err != nil {
 			return prior, err
 		}
+	case prior.ClusterARN != anchor.ClusterARN:
+		former, err := clusterAt(ctx, op, client, prior.Anchor)
+		if err != nil {
+			return prior, err
+		}
+		r.formerGroups = r.formerGroups.With(former.GroupIDs()...)
+		fallthrough
 	default:
 		kept = new(*prior)
 	}
 	if kept.Ledger, err = r.perform(ctx); err == nil {
-		return &State{Anchor: anchor, Ledger: kept.Ledger, Effective: r.plan.Effective}, nil
+		return &State{Anchor: anchor, Ledger: kept.Ledger, Effective: r.plan.Effective, Policy: spec.Policy}, nil
 	}
 	if prior == nil && len(kept.Ledger) == 0 {
 		return nil, err
@@ -88,27 +100,27 @@ func Apply(ctx context.Context, op *engine.Op, spec Spec, prior *State) (*State,
 
 // Refresh returns the state, nil if the resource is gone, and what an apply would do.
 func Refresh(ctx context.Context, op *engine.Op, spec Spec, state State) (*State, []string, error) {
-	defer func() { peersOf(op.Engine).refreshed(state.Ledger) }()
+	peersOf(op.Engine).enrol(state)
 	visit, err := op.Revisit(ctx, spec.Target, state.Anchor, spec.Groups.Primary)
 	if err != nil {
 		return nil, nil, err
 	}
 	if visit.Gone {
 		// Dropping the resource would lose the originals of groups that outlive the cluster.
-		in := tagging.Input{Ledger: state.Ledger}
-		if err := readTagged(ctx, visit.Client, &in); err != nil || len(in.Groups) == 0 {
+		if groups, err := readTagged(ctx, visit.Client, tagging.Input{Ledger: state.Ledger}); err != nil || len(groups) == 0 {
 			return nil, nil, err
 		}
 	}
 	if visit.Obstacle != "" {
+		peersOf(op.Engine).compare(&state, nil)
 		return &state, []string{visit.Obstacle}, nil
 	}
-	in := spec.input(visit.Cluster, state.Ledger)
+	var in tagging.Input
 	var plan tagging.Plan
 	var refusal error
 	var clean bool
-	err = doubt(ctx, func() (patience, error) {
-		if err := readTagged(ctx, visit.Client, &in); err != nil {
+	err = readUntilSettled(ctx, func() (_ time.Duration, err error) {
+		if in, err = readInput(ctx, visit.Client, spec.input(visit.Cluster, state.Ledger), false); err != nil {
 			return 0, err
 		}
 		plan, refusal = tagging.Decide(in)
@@ -124,8 +136,10 @@ func Refresh(ctx context.Context, op *engine.Op, spec Spec, state State) (*State
 	if err != nil {
 		return nil, nil, err
 	}
+	state.Ledger = in.Ledger
 	// A refresh that failed here would also block the corrected configuration, and destroy.
 	if refusal = cmp.Or(op.CheckSelected(spec.Groups, in.Cluster, in.Groups), refusal); refusal != nil {
+		peersOf(op.Engine).compare(&state, in.Groups)
 		return &state, []string{refusal.Error()}, nil
 	}
 	op.Warn(plan.Reverts(state.Ledger, in.Cluster)...)
@@ -134,28 +148,28 @@ func Refresh(ctx context.Context, op *engine.Op, spec Spec, state State) (*State
 		// No apply will follow to record what a killed one wrote.
 		state.Ledger = plan.Ledger.With(state.Ledger)
 	}
-	return &state, engine.Lines(plan.Changes), nil
+	takeovers := peersOf(op.Engine).compare(&state, in.Groups)
+	return &state, append(engine.Lines(plan.Changes), takeovers...), nil
 }
 
 // Destroy puts the originals back. After a failure the same state serves for another try.
 func Destroy(ctx context.Context, op *engine.Op, spec Spec, state State) error {
-	in := tagging.Input{Ledger: state.Ledger}
-	if len(state.Ledger) == 0 {
+	// An empty ledger is not enough: a resource that this one replaced may have left its entries in a mark.
+	if len(state.Ledger)+len(state.Effective) == 0 {
 		return nil
 	}
-	if spec.Keep {
-		h := beginHandover(op, in)
-		defer h.end(nil, true)
-		err := h.awaitSuccessors(ctx)
-		h.passOn(op)
-		return err
-	}
+	// This comes before any call, so that a successor which starts at the same moment learns the originals.
+	Announce(op.Engine, Intent{Ledger: state.Ledger})
 	client, err := op.Session.Client(ctx, state.Region)
 	if err != nil {
 		return err
 	}
-	r := newRun(op, client, Spec{}, in)
-	r.checkMissing = state.CheckAccount
+	cluster, err := clusterAt(ctx, op, client, state.Anchor)
+	if err != nil {
+		return err
+	}
+	r := newRun(op, client, Spec{Keep: spec.Keep}, cluster, state)
+	r.destroying = true
 	if _, err = r.perform(ctx); err != nil && len(r.attempted) > 0 {
 		// The state cannot say that these writes were tried, so the next refresh must be able to see them.
 		_, _ = awaitShown(ctx, client, r.attempts())
@@ -176,6 +190,6 @@ func planTags(ctx context.Context, op *engine.Op, client *awsapi.Client, spec Sp
 		return plan, err
 	}
 	op.Warn(plan.Skipped...)
-	op.Warn(plan.Cautions(in.Cluster)...)
+	op.Warn(plan.Cautions(in)...)
 	return plan, nil
 }

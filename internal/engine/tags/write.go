@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
@@ -17,11 +18,13 @@ type run struct {
 	op     *engine.Op
 	client *awsapi.Client
 	spec   Spec
-	// rollBack takes the writes back after a failure.
-	rollBack bool
-	// checkMissing, if set, must pass before a group that reads do not show counts as deleted.
-	checkMissing func(context.Context, *awsapi.Client) error
+	// prior is empty for a create.
+	prior                State
+	creating, destroying bool
+	// formerGroups may have marks for the prior state.
+	formerGroups topology.IDs
 
+	marking
 	handover *handover
 	// in and plan are the latest reading and decision. Both are as if this run had written nothing yet.
 	in   tagging.Input
@@ -31,8 +34,12 @@ type run struct {
 	accepted  map[tagging.Change]bool
 }
 
-func newRun(op *engine.Op, client *awsapi.Client, spec Spec, in tagging.Input) *run {
-	return &run{op: op, client: client, spec: spec, in: in, attempted: map[tagging.Slot]tagging.Change{}, accepted: map[tagging.Change]bool{}}
+func newRun(op *engine.Op, client *awsapi.Client, spec Spec, cluster topology.Cluster, prior State) *run {
+	return &run{
+		op: op, client: client, spec: spec, prior: prior, in: spec.input(cluster, prior.Ledger),
+		formerGroups: topology.Keys(prior.Effective), marking: marking{recovery: tagging.Recovery{Ledger: prior.Ledger}},
+		attempted: map[tagging.Slot]tagging.Change{}, accepted: map[tagging.Change]bool{},
+	}
 }
 
 func (r *run) attempts() []tagging.Change {
@@ -50,35 +57,44 @@ func (r *run) rehearse(ctx context.Context) (err error) {
 
 // perform returns the ledger to keep, whether or not it fails.
 func (r *run) perform(ctx context.Context) (tagging.Ledger, error) {
-	r.handover = beginHandover(r.op, r.in)
+	r.handover = beginHandover(r.op, r.in, r.prior)
 	done, err := r.takeTurn(ctx)
+	if err == nil {
+		defer done()
+		r.handover.release()
+		err = r.write(ctx)
+	}
 	if err != nil {
-		return r.handover.end(r.in.Ledger, false), err
+		defer r.handover.fail()
+		return r.salvage(ctx), err
 	}
-	defer done()
-	r.handover.passOn(r.op)
-	r.in.Ledger = r.handover.own
-	if err = r.write(ctx); err == nil {
-		r.handover.restored(r.plan.Changes)
-		return r.handover.end(r.plan.Ledger, true), nil
-	}
-	ledger := r.handover.own
-	if len(r.attempted) > 0 && (!r.rollBack || !r.op.Rollback(ctx, r.undo)) {
-		// An entry of another resource's is ours to keep only where we have written.
-		ledger = r.in.Ledger.Unfinished(r.attempts()).Where(func(slot tagging.Slot) bool {
-			_, written := r.attempted[slot]
-			return written || ledger.Has(slot)
-		})
-	}
-	return r.handover.end(ledger, false), err
+	r.handover.succeed(r.plan)
+	return r.plan.Ledger, r.finishMarks(ctx)
 }
 
-// takeTurn shuts out the resources that write to the same groups, and those whose guard counts the same cluster tag.
+// salvage rolls a failed create back, and returns the ledger to keep after any failure.
+func (r *run) salvage(ctx context.Context) tagging.Ledger {
+	own, uncertain := r.recovery.Ledger, r.attempts()
+	if len(uncertain) == 0 || r.creating && r.op.Rollback(ctx, r.undo) {
+		return own
+	}
+	unmark := func(ctx context.Context) error { return r.unmark(ctx, r.ownMarks()) }
+	if len(r.ownMarks()) > 0 && (r.creating || !r.op.Rollback(ctx, unmark)) {
+		// With entries for all that the mark names, whatever runs next on this state deletes it.
+		uncertain = slices.Concat(r.plan.Changes, uncertain)
+	}
+	tried := tagging.Ledger{}.Unfinished(uncertain)
+	// An entry of another resource's is ours to keep only where we have written.
+	return r.in.Ledger.With(own).Unfinished(uncertain).Where(func(slot tagging.Slot) bool { return tried.Has(slot) || own.Has(slot) })
+}
+
+// takeTurn shuts out the resources that write to the same groups, marks included, and those whose guard counts the same
+// cluster tag.
 func (r *run) takeTurn(ctx context.Context) (done func(), err error) {
-	if err := r.handover.awaitSuccessors(ctx); err != nil {
+	if err := r.handover.awaitSuccessors(ctx, r.destroying); err != nil {
 		return nil, err
 	}
-	subjects := r.in.Selected.With(topology.Keys(r.in.Ledger)...)
+	subjects := r.in.Selected.With(slices.Concat(topology.Keys(r.in.Ledger), r.formerGroups, []string{r.in.Cluster.PrimaryID})...)
 	for _, cluster := range r.in.ClustersAtStake() {
 		subjects = subjects.With(topology.ClusterTag(cluster))
 	}
@@ -109,14 +125,18 @@ func (r *run) write(ctx context.Context) error {
 }
 
 func (r *run) decide(ctx context.Context) error {
-	first, seen := r.in.Groups == nil, topology.Keys(r.in.Groups)
-	in := r.in
-	err := doubt(ctx, func() (patience, error) {
-		if err := readTagged(ctx, r.client, &in); err != nil {
+	first := r.in.Groups == nil
+	seen := r.in.Selected.With(topology.Keys(r.in.Ledger)...).Where(func(id string) bool { return r.in.Groups[id].ID != "" })
+	in, found := r.in, r.marking
+	err := readUntilSettled(ctx, func() (time.Duration, error) {
+		groups, err := readTagged(ctx, r.client, in, slices.Concat(r.formerGroups, topology.Keys(r.prior.Ledger))...)
+		if err != nil {
 			return 0, err
 		}
-		in.Groups = tagging.Rewound(in.Groups, r.attempts())
-		in.Ledger = r.handover.ledger(in.Groups)
+		found.marked = tagging.Rewound(groups, r.attempts())
+		found.recovery = tagging.Recover(r.prior.Ledger, found.marked, r.handover.concerns, r.creating)
+		in.Groups = found.recovery.Unmarked(found.marked)
+		in.Ledger, found.bequest = r.handover.divide(found.recovery.Ledger, in.Groups)
 		switch {
 		case lacks(in.Groups, seen), first && lacks(in.Groups, in.Selected):
 			return engine.AppearTime, nil
@@ -128,31 +148,39 @@ func (r *run) decide(ctx context.Context) error {
 		}
 		return 0, nil
 	})
-	if err == nil && r.checkMissing != nil && lacks(in.Groups, topology.Keys(in.Ledger)) {
-		err = r.checkMissing(ctx, r.client)
+	// Other credentials must not make the groups look deleted.
+	if err == nil && r.destroying && lacks(in.Groups, topology.Keys(in.Ledger)) {
+		err = r.prior.CheckAccount(ctx, r.client)
 	}
 	if err != nil {
 		return err
 	}
-	r.in = in
+	r.in, r.marking = in, found
 	r.plan, err = planTags(ctx, r.op, r.client, r.spec, in)
 	return err
 }
 
-// send makes the plan's changes that EC2 has not accepted yet.
+// send makes the plan's changes that EC2 has not accepted yet, after their marks.
 func (r *run) send(ctx context.Context) error {
+	marks, err := r.markChanges()
+	if err != nil {
+		return err
+	}
 	var made, left []tagging.Change
-	for _, change := range r.plan.Changes {
+	for _, change := range slices.Concat(marks, r.plan.Changes) {
 		if r.accepted[change] {
 			made = append(made, change)
 			continue
 		}
-		left = append(left, change)
-		r.op.Observer.Log(ctx, "About to write a tag: "+change.String())
+		if left = append(left, change); !change.Marks() {
+			r.op.Observer.Log(ctx, "About to write a tag: "+change.String())
+		}
 	}
-	r.handover.writeAhead(r.plan.Ledger)
-	for _, write := range tagging.Writes(tagging.Applied(r.in.Groups, made), left) {
+	for _, write := range tagging.Writes(tagging.Applied(r.marked, made), left) {
 		err := sendTags(ctx, r.client, write)
+		if r.narrowMarks(write, err) {
+			return r.send(ctx)
+		}
 		if awsapi.NotApplied(err) || awsapi.WasThrottled(err) {
 			return err
 		}
@@ -183,7 +211,7 @@ func (r *run) undo(ctx context.Context) error {
 		if retry = true; unread == nil {
 			undo = tagging.Uncontested(now, undo)
 		}
-		for _, write := range tagging.Writes(tagging.Applied(r.in.Groups, attempts), undo) {
+		for _, write := range tagging.Writes(tagging.Applied(r.marked, attempts), undo) {
 			if err := sendTags(ctx, r.client, write); err != nil {
 				return err
 			}

@@ -1,0 +1,138 @@
+package tags
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// markPlacement is where a run may put marks. It narrows each time that the role is denied one.
+type markPlacement int
+
+const (
+	onClusterGroups markPlacement = iota
+	onOwnGroup
+	nowhere
+)
+
+// marking is a run's dealings with marks.
+type marking struct {
+	placement markPlacement
+	denial    error
+	recovery  tagging.Recovery
+	bequest   bequest
+	// marked are the groups with all the marks that were on them before the run.
+	marked topology.Groups
+	// lasting are the changes that wrote marks for other resources, which outlive the run.
+	lasting []tagging.Change
+}
+
+// hosts returns the groups that every tag resource of a cluster reads. The primary comes first because no
+// aws_security_group owns it, and that resource deletes the tags that it does not know.
+func hosts(cluster topology.Cluster) []string {
+	return slices.Concat([]string{cluster.PrimaryID}, cluster.AdditionalIDs)
+}
+
+// clusterAt finds the cluster on whose groups marks may have been left for a state. One that is gone has none.
+func clusterAt(ctx context.Context, op *engine.Op, client *awsapi.Client, anchor engine.Anchor) (topology.Cluster, error) {
+	ref, err := topology.ParseClusterRef(anchor.ClusterARN)
+	if err != nil {
+		return topology.Cluster{}, err
+	}
+	cluster, err := engine.FindCluster(ctx, client, ref)
+	switch {
+	case errors.Is(err, awsapi.ErrNoCluster):
+		return cluster, nil
+	case awsapi.HasClass(err, awsapi.Denied):
+		op.Warn(topology.Problemf("The cluster could not be read", "%s Only the tagged groups were searched for originals that another ekssg_tags has left.",
+			engine.Sentence(err.Error())))
+		return cluster, nil
+	}
+	return cluster, err
+}
+
+// markChanges returns the writes of the marks that must precede the plan's, and the deletions that must make room for those.
+func (r *run) markChanges() ([]tagging.Change, error) {
+	room, on := tagging.RoomDuring(r.marked, r.plan.Changes), hosts(r.in.Cluster)
+	crowding := slices.DeleteFunc(r.spentMarks(), func(change tagging.Change) bool { return room[change.GroupID] >= 0 })
+	switch r.placement {
+	case nowhere:
+		clear(room)
+	case onOwnGroup:
+		on = nil
+	case onClusterGroups:
+	}
+	heirsRead := on
+	if r.bequest.otherCluster {
+		heirsRead = nil
+	}
+	left, unplaced := room.Place(r.bequest.entries.With(r.recovery.Others), true, heirsRead)
+	switch {
+	case len(unplaced) > 0 && r.denial != nil:
+		return nil, r.denial
+	case len(unplaced) > 0:
+		return nil, topology.Problemf("No room to hand the original tags over",
+			"Another ekssg_tags goes on managing tags of %s, and their originals reach it in a tag on that group or on one of the cluster's. "+
+				"None has room: EC2 allows %d tags. Nothing was changed. Delete a tag from one of them, and apply again.", topology.Keys(unplaced).Brief(), tagging.MaxTags)
+	}
+	r.lasting = tagging.Additions(left)
+	// Refusing to go without this mark would also refuse the remove_keys that makes room for it.
+	ahead, unplaced := room.Place(r.plan.Unrecorded(r.prior.Ledger), false, on)
+	if len(unplaced) > 0 && r.denial == nil {
+		r.op.Warn(topology.Problemf("No room to mark the original tags",
+			"Neither %s nor a group of the cluster has room for a tag that holds the originals during the apply. Only the state has them.", topology.Keys(unplaced).Brief()))
+	}
+	return slices.Concat(r.lasting, tagging.Additions(ahead), crowding), nil
+}
+
+// narrowMarks reports whether a failed write is worth another try with its marks elsewhere, or without them. A role that
+// may tag only some groups, or only some keys, then does all that it could do without marks.
+func (r *run) narrowMarks(write tagging.Write, err error) bool {
+	if !awsapi.HasClass(err, awsapi.Denied) || !slices.ContainsFunc(write.Changes, tagging.Change.Marks) || r.placement == nowhere {
+		return false
+	}
+	r.placement, r.denial = r.placement+1, err
+	return true
+}
+
+func (r *run) spentMarks() []tagging.Change {
+	return tagging.Reversed(tagging.Additions(r.recovery.Spent))
+}
+
+// ownMarks returns the deletions of the marks that the run has written.
+func (r *run) ownMarks() []tagging.Change {
+	return tagging.Reversed(slices.DeleteFunc(r.attempts(), func(change tagging.Change) bool { return !change.Marks() }))
+}
+
+// unmark deletes marks, but not those that other resources need. It does not wait for reads to show that: the state is
+// saved only after it returns, and a mark that a read still shows says nothing that the state does not.
+func (r *run) unmark(ctx context.Context, deletions []tagging.Change) error {
+	deletions = slices.DeleteFunc(deletions, func(deletion tagging.Change) bool {
+		return slices.ContainsFunc(r.lasting, func(kept tagging.Change) bool { return kept.Slot() == deletion.Slot() })
+	})
+	for _, write := range tagging.Writes(r.marked, deletions) {
+		if err := sendTags(ctx, r.client, write); err != nil && !awsapi.HasCode(err, awsapi.CodeGroupNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+// finishMarks ends a run that has succeeded. Only a destroy fails here, since nothing would follow it to try again.
+func (r *run) finishMarks(ctx context.Context) error {
+	if r.denial != nil {
+		r.op.Warn(topology.Problemf("The original tags could not be marked on the primary group",
+			"%s Allow the keys ekssg:originals:* there, so that an apply that is killed loses no original.", engine.Sentence(r.denial.Error())))
+	}
+	err := r.unmark(ctx, slices.Concat(r.spentMarks(), r.ownMarks()))
+	if err != nil && !r.destroying {
+		r.op.Warn(topology.Problemf("A temporary tag is left", "%s The tags ekssg:originals:* go at this resource's next update or destroy.", engine.Sentence(err.Error())))
+		return nil
+	}
+	return err
+}
