@@ -31,6 +31,7 @@ type facts struct {
 	ScalingGroups   map[string]scalingGroup   `json:"scalingGroups"`
 	Refreshing      []string                  `json:"refreshing"`
 	FargateProfiles []fargateProfile          `json:"fargateProfiles"`
+	Kubernetes      *kubernetes               `json:"kubernetes"`
 	// LaunchList is Launches, whose keys JSON cannot have.
 	LaunchList   []launch           `json:"launches"`
 	GroupsByName map[string]string  `json:"groupsByName"`
