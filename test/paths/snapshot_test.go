@@ -180,14 +180,14 @@ func TestAPartThatASnapshotLacksIsUnreadAndANullOneIsEmpty(t *testing.T) {
 					})
 					saved, err := snapshot.Read(strings.NewReader(content))
 					w.Must(err)
-					said := strings.Contains(w.fromSnapshot(content, "audit --format json").out, string(part))
-					if saved.Survey.Saw(part) == absent || absent && !said {
+					said := slices.ContainsFunc(saved.Survey.Gaps, func(gap topology.Gap) bool { return gap.Part == part })
+					if saved.Survey.Saw(part) == absent || said != absent {
 						w.T.Errorf("version %d, %s absent: %t; the gaps are %v", version, keys, absent, saved.Survey.Gaps)
 					}
 				}
 			}
 		}
-		kit.WantPhrases(w.T, w.want(1, "audit --format json --from "+fixture(1)).out, string(topology.PartDetails), "Take a new snapshot")
+		kit.WantPhrases(w.T, w.want(1, "audit --format json --from "+fixture(1)).out, "endpoint policies", "Take a new snapshot")
 		kit.WantPhrases(w.T, w.fromSnapshot(w.editedFixture(1, func(survey map[string]any) { delete(survey, "Gaps") }), "audit").err, "damaged")
 	})
 }
