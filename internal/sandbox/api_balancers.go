@@ -78,6 +78,9 @@ func (b *body) balancer(lb *balancer) {
 	b.text("VpcId", lb.net.id)
 	b.text("Type", string(lb.spec.Type))
 	b.text("IpAddressType", either(lb.net.ipv6, "dualstack", "ipv4"))
+	if lb.spec.ExemptPrivateLink {
+		b.text("EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic", "off")
+	}
 	b.raw("<State><Code>active</Code></State>")
 	writeList(b, "AvailabilityZones", "member", lb.subnets, func(sub *subnet) {
 		b.text("SubnetId", sub.id)
@@ -88,7 +91,7 @@ func (b *body) balancer(lb *balancer) {
 // balancerCore writes what both APIs say about a balancer.
 func (b *body) balancerCore(lb *balancer) {
 	b.text("LoadBalancerName", lb.Name)
-	b.text("DNSName", lb.Name+".elb.invalid")
+	b.text("DNSName", lb.DNSName)
 	b.text("Scheme", either(lb.spec.InternetFacing, "internet-facing", "internal"))
 	b.text("CreatedTime", timestamp)
 	if len(lb.spec.Groups) > 0 {
@@ -135,9 +138,11 @@ func (s *Server) describeTargetHealth(r *request) *apiError {
 			b.number("Port", port)
 		})
 		b.number("HealthCheckPort", cmp.Or(tg.HealthCheckPort, port))
-		node := s.instances.get(target.ID)
-		unused := tg.Balancer == "" || strings.HasPrefix(target.ID, "i-") && (node == nil || node.state != "running")
-		b.in("TargetHealth", func() { b.text("State", cmp.Or(target.State, either(unused, "unused", "healthy"))) })
+		state, reason := s.targetHealth(tg, target)
+		b.in("TargetHealth", func() {
+			b.text("State", state)
+			b.nonEmpty("Reason", reason)
+		})
 	})
 	return nil
 }
@@ -248,6 +253,8 @@ func (s *Server) describeClassicBalancers(r *request) *apiError {
 			b.balancerCore(lb)
 			b.text("VPCId", lb.net.id)
 			writeList(b, "Subnets", "member", lb.subnets, func(sub *subnet) { b.raw(sub.id) })
+			writeList(b, "AvailabilityZones", "member", lb.subnets, func(sub *subnet) { b.raw(sub.zone) })
+			b.classicListeners(lb)
 			writeList(b, "Instances", "member", lb.spec.Instances, func(target Target) { b.text("InstanceId", target.ID) })
 		}), err
 	})

@@ -54,15 +54,16 @@ type computeJSON struct {
 }
 
 type nodegroupJSON struct {
-	Name           string            `json:"nodegroupName"`
-	ARN            string            `json:"nodegroupArn"`
-	Cluster        string            `json:"clusterName"`
-	Status         string            `json:"status"`
-	Subnets        []string          `json:"subnets"`
-	Scaling        map[string]int    `json:"scalingConfig"`
-	LaunchTemplate map[string]string `json:"launchTemplate,omitzero"`
-	RemoteAccess   map[string]string `json:"remoteAccess,omitzero"`
-	Resources      resourcesJSON     `json:"resources"`
+	Name           string                   `json:"nodegroupName"`
+	ARN            string                   `json:"nodegroupArn"`
+	Cluster        string                   `json:"clusterName"`
+	Status         string                   `json:"status"`
+	Subnets        []string                 `json:"subnets"`
+	Scaling        map[string]int           `json:"scalingConfig"`
+	LaunchTemplate map[string]string        `json:"launchTemplate,omitzero"`
+	RemoteAccess   map[string]string        `json:"remoteAccess,omitzero"`
+	Health         map[string][]HealthIssue `json:"health,omitzero"`
+	Resources      resourcesJSON            `json:"resources"`
 }
 
 type resourcesJSON struct {
@@ -71,12 +72,12 @@ type resourcesJSON struct {
 }
 
 type fargateProfileJSON struct {
-	Name      string              `json:"fargateProfileName"`
-	ARN       string              `json:"fargateProfileArn"`
-	Cluster   string              `json:"clusterName"`
-	Status    string              `json:"status"`
-	Subnets   []string            `json:"subnets"`
-	Selectors []map[string]string `json:"selectors"`
+	Name      string            `json:"fargateProfileName"`
+	ARN       string            `json:"fargateProfileArn"`
+	Cluster   string            `json:"clusterName"`
+	Status    string            `json:"status"`
+	Subnets   []string          `json:"subnets"`
+	Selectors []FargateSelector `json:"selectors"`
 }
 
 func eksNotFound(message string) *apiError {
@@ -151,7 +152,7 @@ func (s *Server) listClusters(r *request) *apiError {
 			names = append(names, c.name)
 		}
 	}
-	return s.namesPage(r, "clusters", names)
+	return jsonPage(s, r, "clusters", names)
 }
 
 func (s *Server) listNodegroups(r *request) *apiError {
@@ -165,7 +166,7 @@ func (s *Server) listNodegroups(r *request) *apiError {
 			names = append(names, p.Name)
 		}
 	}
-	return s.namesPage(r, "nodegroups", names)
+	return jsonPage(s, r, "nodegroups", names)
 }
 
 func (s *Server) describeNodegroup(r *request) *apiError {
@@ -186,6 +187,9 @@ func (s *Server) describeNodegroup(r *request) *apiError {
 		Scaling:   map[string]int{"minSize": 0, "maxSize": max(size, 1), "desiredSize": size},
 		Resources: resourcesJSON{[]map[string]string{{"name": p.ASG}}, p.RemoteAccessGroup},
 	}
+	if len(p.managed.health) > 0 || !r.out.sparse {
+		reply.Health = map[string][]HealthIssue{"issues": append([]HealthIssue{}, p.managed.health...)}
+	}
 	if t := p.managed.user; t != nil {
 		reply.LaunchTemplate = map[string]string{"id": t.id, "name": t.name, "version": strconv.Itoa(p.managed.version)}
 	}
@@ -201,7 +205,7 @@ func (s *Server) listAddons(r *request) *apiError {
 	if err != nil {
 		return err
 	}
-	return s.namesPage(r, "addons", slices.Clone(c.Addons))
+	return jsonPage(s, r, "addons", slices.Clone(c.Addons))
 }
 
 func (s *Server) listFargateProfiles(r *request) *apiError {
@@ -213,7 +217,7 @@ func (s *Server) listFargateProfiles(r *request) *apiError {
 	for _, profile := range c.profiles {
 		names = append(names, profile.name)
 	}
-	return s.namesPage(r, "fargateProfileNames", names)
+	return jsonPage(s, r, "fargateProfileNames", names)
 }
 
 func (s *Server) describeFargateProfile(r *request) *apiError {
@@ -228,17 +232,17 @@ func (s *Server) describeFargateProfile(r *request) *apiError {
 	}
 	writeJSON(r.out, map[string]fargateProfileJSON{"fargateProfile": {
 		Name: name, ARN: c.owner.arn("eks", "fargateprofile/"+c.name+"/"+name+"/"+requestID), Cluster: c.name,
-		Status: "ACTIVE", Subnets: c.profiles[i].subnets, Selectors: []map[string]string{{"namespace": name}},
+		Status: "ACTIVE", Subnets: c.profiles[i].subnets, Selectors: c.profiles[i].selectors,
 	}})
 	return nil
 }
 
-// namesPage writes one page of an EKS listing.
-func (s *Server) namesPage(r *request, field string, names []string) *apiError {
+// jsonPage writes one page of an EKS listing.
+func jsonPage[T any](s *Server, r *request, field string, items []T) *apiError {
 	b, separator := r.out, ""
 	b.raw(`{"` + field + `":[`)
 	next, err := s.page(r, pageLimits{min: 1, max: 100, byDefault: 100},
-		func() (listing, *apiError) { return shuffled(s, names, writeJSON[string]), nil },
+		func() (listing, *apiError) { return shuffled(s, items, writeJSON[T]), nil },
 		func(l listing, i int) {
 			b.raw(separator)
 			l.write(b, i)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
@@ -21,6 +22,9 @@ func (s *Server) describeVpcEndpoints(r *request) *apiError {
 	})
 }
 
+// fullAccess is the policy of an endpoint that was given none.
+const fullAccess = `{"Version":"2008-10-17","Statement":[{"Effect":"Allow","Principal":"*","Action":"*","Resource":"*"}]}`
+
 func (s *Server) writeEndpoint(b *body, e *endpoint) {
 	family := either(e.net.ipv6 && !e.spec.Gateway, "dualstack", "ipv4")
 	b.text("vpcEndpointId", e.ID)
@@ -35,6 +39,9 @@ func (s *Server) writeEndpoint(b *body, e *endpoint) {
 		b.text("serviceNetworkArn", e.owner.arn("vpc-lattice", "servicenetwork/"+derivedID("sn", e.ID)))
 	}
 	b.text("state", e.spec.State)
+	if e.spec.Type == "Interface" || e.spec.Gateway {
+		b.defaulted("policyDocument", cmp.Or(e.spec.Policy, fullAccess), fullAccess)
+	}
 	b.flag("privateDnsEnabled", !e.spec.Gateway && e.spec.Type != "GatewayLoadBalancer" && !e.spec.NoPrivateDNS)
 	if e.spec.InboundResolverOnly {
 		b.raw("<dnsOptions><privateDnsOnlyForInboundResolverEndpoint>true</privateDnsOnlyForInboundResolverEndpoint></dnsOptions>")
@@ -80,6 +87,10 @@ func (b *body) subnet(sub *subnet) {
 	b.text("cidrBlock", sub.ipv4.String())
 	b.number("availableIpAddressCount", sub.available())
 	b.defaulted("mapPublicIpOnLaunch", strconv.FormatBool(sub.mapPublicIP), "false")
+	b.tagSet(sub.tags.now)
+	if sub.blockMode != "" || !b.sparse {
+		b.in("blockPublicAccessStates", func() { b.text("internetGatewayBlockMode", cmp.Or(sub.blockMode, "off")) })
+	}
 	if sub.ipv6.IsValid() {
 		b.raw("<ipv6CidrBlockAssociationSet><item>")
 		b.text("ipv6CidrBlock", sub.ipv6.String())

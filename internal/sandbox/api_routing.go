@@ -11,7 +11,7 @@ import (
 var targetElements = map[string]string{
 	"local": "gatewayId", "igw": "gatewayId", "vgw": "gatewayId", "vpce": "gatewayId",
 	"eigw": "egressOnlyInternetGatewayId", "nat": "natGatewayId", "tgw": "transitGatewayId",
-	"pcx": "vpcPeeringConnectionId", "eni": "networkInterfaceId",
+	"pcx": "vpcPeeringConnectionId", "eni": "networkInterfaceId", "VpcLattice": "gatewayId",
 }
 
 func (t *routeTable) subnets() []*subnet {
@@ -59,19 +59,23 @@ func (s *Server) writeRouteTable(b *body, t *routeTable) {
 	})
 	writeList(b, "routeSet", "item", append(routes, t.routes...), func(r route) { s.writeRoute(b, r) })
 
-	associated := t.subnets()
-	if t == t.net.mainTable {
-		associated = append(associated, nil)
+	var associated []string
+	for _, sub := range t.subnets() {
+		associated = append(associated, sub.id)
 	}
-	writeList(b, "associationSet", "item", associated, func(sub *subnet) {
-		subject := t.id
-		if sub != nil {
-			subject = sub.id
-			b.text("subnetId", sub.id)
+	if t.gateway != "" {
+		associated = append(associated, t.gateway)
+	}
+	if t == t.net.mainTable {
+		associated = append(associated, t.id)
+	}
+	writeList(b, "associationSet", "item", associated, func(subject string) {
+		if subject != t.id {
+			b.text(either(subject == t.gateway, "gatewayId", "subnetId"), subject)
 		}
 		b.text("routeTableAssociationId", derivedID("rtbassoc", subject))
 		b.text("routeTableId", t.id)
-		b.flag("main", sub == nil)
+		b.flag("main", subject == t.id)
 		b.raw("<associationState><state>associated</state></associationState>")
 	})
 }
@@ -149,24 +153,28 @@ func (s *Server) describeNATGateways(r *request) *apiError {
 			notFound: notFound("NatGatewayNotFound", "NAT gateway"),
 			filters: map[string]func(*natGateway, patterns) bool{
 				"nat-gateway-id": func(n *natGateway, p patterns) bool { return p.match(n.ID) },
-				"vpc-id":         func(n *natGateway, p patterns) bool { return p.match(n.eni.net.id) },
+				"vpc-id":         func(n *natGateway, p patterns) bool { return p.match(n.net.id) },
 				"subnet-id":      func(n *natGateway, p patterns) bool { return p.match(n.Subnet) },
 				"state":          func(n *natGateway, p patterns) bool { return p.match(n.state) },
 			},
 		}
-		return selected(s, r, sel, s.natGateways.where(func(n *natGateway) bool { return n.eni.owner == r.scope() }), (*body).natGateway)
+		return selected(s, r, sel, s.natGateways.where(func(n *natGateway) bool { return n.owner == r.scope() }), (*body).natGateway)
 	})
 }
 
 func (b *body) natGateway(n *natGateway) {
 	b.text("natGatewayId", n.ID)
-	b.text("vpcId", n.eni.net.id)
-	b.text("subnetId", n.Subnet)
+	b.text("vpcId", n.net.id)
+	b.nonEmpty("subnetId", n.Subnet)
+	b.nonEmpty("routeTableId", n.RouteTable)
+	b.defaulted("availabilityMode", either(n.eni == nil, "regional", "zonal"), "zonal")
 	b.text("state", n.state)
 	b.text("connectivityType", either(n.PublicIP == "", "private", "public"))
 	b.raw("<natGatewayAddressSet><item>")
-	b.text("networkInterfaceId", n.Interface)
-	b.address("privateIp", n.eni.ipv4)
+	if n.eni != nil {
+		b.text("networkInterfaceId", n.Interface)
+		b.address("privateIp", n.eni.ipv4)
+	}
 	b.nonEmpty("publicIp", n.PublicIP)
 	b.raw("<isPrimary>true</isPrimary><status>succeeded</status></item></natGatewayAddressSet>")
 }

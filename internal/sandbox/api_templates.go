@@ -92,6 +92,9 @@ func (b *body) templateVersion(v templateVersion) {
 					b.number("networkCardIndex", eni.Card)
 				}
 				b.nonEmpty("networkInterfaceId", eni.ID)
+				if eni.PublicIP != nil {
+					b.flag("associatePublicIpAddress", *eni.PublicIP)
+				}
 				b.texts("groupSet", "groupId", eni.Groups)
 			})
 		}

@@ -29,12 +29,19 @@ type BalancerSpec struct {
 	Tags               Tags
 	// Instances are registered with a classic balancer. One is InService while it runs, unless it has a State.
 	Instances []Target
+	// Listeners are one on port 80 by default.
+	Listeners []Listener
+	// HealthCheck is a classic balancer's, such as "HTTP:10256/healthz"; by default TCP to the first instance port.
+	HealthCheck string
+	// ExemptPrivateLink makes an NLB's groups pass whatever comes through PrivateLink.
+	ExemptPrivateLink bool
 }
 
 // Balancer is a load balancer.
 type Balancer struct {
 	// ARN identifies a classic balancer too, for [Server.Exists], although its API has only names.
 	Name, ARN  string
+	DNSName    string
 	Interfaces []string
 }
 
@@ -63,7 +70,7 @@ type TargetGroupSpec struct {
 }
 
 // Target is an instance ID or an address. Port is the target group's by default, and State is "healthy"
-// unless the instance has stopped running.
+// unless the instance has stopped running or the balancer has not enabled its zone.
 type Target struct {
 	ID    string
 	Port  int
@@ -120,6 +127,8 @@ func (v *VPC) addBalancer(name string, spec BalancerSpec) Balancer {
 	}
 	lb := &balancer{resident: resident{v.at, v.net}, spec: spec}
 	lb.Name, lb.ARN = name, v.at.arn(loadBalancing, "loadbalancer/"+path)
+	lb.DNSName = either(spec.Type == Network, name+"-0123456789abcdef.elb."+v.at.region,
+		either(spec.InternetFacing, "", "internal-")+name+"-1234567890."+v.at.region+".elb") + ".amazonaws.com"
 	for _, id := range subnetsOr(spec.Subnets, v.Subnets) {
 		eni.Subnet, eni.Description = id, "ELB "+path
 		added := v.addInterface(eni, 1)
@@ -129,7 +138,7 @@ func (v *VPC) addBalancer(name string, spec BalancerSpec) Balancer {
 		lb.subnets, lb.Interfaces = append(lb.subnets, added.subnet), append(lb.Interfaces, added.id)
 	}
 	s.balancers.add(lb.ARN, lb)
-	return Balancer{lb.Name, lb.ARN, slices.Clone(lb.Interfaces)}
+	return Balancer{lb.Name, lb.ARN, lb.DNSName, slices.Clone(lb.Interfaces)}
 }
 
 func (v *VPC) addTargetGroup(name string, spec TargetGroupSpec) string {

@@ -16,6 +16,7 @@ type cloud struct {
 	events              []event             // by due time
 	balancers           table[*balancer]    // by ARN
 	targetGroups        table[*targetGroup] // by ARN
+	networks            table[*network]
 	routeTables         table[*routeTable]
 	acls                table[*acl]
 	natGateways         table[*natGateway]

@@ -38,7 +38,7 @@ type ClusterSpec struct {
 	Authority []byte
 }
 
-// HealthIssue is a problem that EKS reports about a cluster.
+// HealthIssue is a problem that EKS reports about a cluster or a node group.
 type HealthIssue struct {
 	Code        string   `json:"code"`
 	Message     string   `json:"message"`
@@ -72,11 +72,13 @@ type cluster struct {
 	pools       []*Pool
 	profiles    []fargateProfile
 	pods        []string
+	identities  []podIdentityJSON
 }
 
 type fargateProfile struct {
-	name    string
-	subnets []string
+	name      string
+	subnets   []string
+	selectors []FargateSelector
 }
 
 // Cluster creates a cluster with what EKS adds: the primary group, its tags and rules, and control-plane interfaces.
@@ -174,7 +176,7 @@ func (c *Cluster) SetAdditional(groupIDs ...string) {
 // FargateProfile creates a Fargate profile, by default in the cluster's subnets.
 func (c *Cluster) FargateProfile(name string, subnetIDs ...string) {
 	defer c.s.lock()()
-	c.state.profiles = append(c.state.profiles, fargateProfile{name, subnetsOr(subnetIDs, c.state.Subnets)})
+	c.state.profiles = append(c.state.profiles, fargateProfile{name, subnetsOr(subnetIDs, c.state.Subnets), []FargateSelector{{Namespace: name}}})
 }
 
 // FargatePod creates a pod's interface in a subnet of the profile and returns its ID. It is requester-managed and has

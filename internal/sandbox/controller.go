@@ -82,6 +82,7 @@ func (c *Cluster) Expose(name string, spec ExposeSpec) Exposed {
 	made.Balancer = v.addBalancer(name, BalancerSpec{
 		Type: spec.Type, Groups: []string{frontend.id, backend.id}, Subnets: c.state.Subnets,
 		DeletionProtection: spec.DeletionProtection, Tags: tags, Instances: either(spec.Type == Classic, spec.Targets, nil),
+		Listeners: []Listener{{Port: 80, InstancePort: spec.Port}},
 	})
 	if spec.Type != Classic {
 		made.TargetGroup = v.addTargetGroup(name, TargetGroupSpec{Balancer: made.ARN, Port: spec.Port, Targets: spec.Targets, Tags: tags})

@@ -36,6 +36,9 @@
 //	s.SetRoute(table, sandbox.AnyIPv4, vpc.Gateway(sandbox.TransitGateway))
 //	s.SetACLEntry(vpc.DefaultACL, sandbox.ACLEntry{Number: 10, Deny: true, Protocol: "tcp", From: 443, To: 443})
 //	vpc.Endpoint("s3", sandbox.EndpointSpec{Gateway: true}) // routes s.AWSPrefixList("s3") to itself
+//	s.SetRoute(vpc.PublicRouteTable, sandbox.AnyIPv4, vpc.Firewall(vpc.Subnet("10.0.254.0/28")))
+//	vpc.SetDNS(sandbox.DNSSpec{NoHostnames: true})
+//	s.SetFreeAddresses(vpc.Subnets[0], 0)
 //
 // # Load balancers and leftovers
 //

@@ -23,8 +23,10 @@ type EndpointSpec struct {
 	NoPrivateDNS bool
 	// InboundResolverOnly sets PrivateDnsOnlyForInboundResolverEndpoint.
 	InboundResolverOnly bool
-	State               string
-	Tags                Tags
+	// Policy is a JSON document; by default one that allows everything.
+	Policy string
+	State  string
+	Tags   Tags
 }
 
 // Endpoint is a VPC endpoint.
@@ -104,6 +106,21 @@ func (s *Server) SetEndpointGroups(id string, groupIDs ...string) {
 	for _, eni := range e.Interfaces {
 		s.interfaces.must(eni).groups.force(e.groups)
 	}
+}
+
+// Firewall creates the endpoint of an AWS Network Firewall in a subnet and returns its ID, for [Server.SetRoute].
+func (v *VPC) Firewall(subnetID string) string {
+	defer v.s.lockAside()()
+	return v.addEndpoint(v.s.newID("vpce-svc"), EndpointSpec{
+		Type: "GatewayLoadBalancer", Subnets: []string{subnetID},
+		Tags: Tags{"AWSNetworkFirewallManaged": "true", "Firewall": v.at.arn("network-firewall", "firewall/inspection")},
+	}).ID
+}
+
+// SetEndpointPolicy replaces an endpoint's policy.
+func (s *Server) SetEndpointPolicy(id, policy string) {
+	defer s.lock()()
+	s.endpoints.must(id).spec.Policy = policy
 }
 
 // SetEndpointState sets an endpoint's state, such as "pending" or "deleting".

@@ -19,9 +19,12 @@ type NATGateway struct {
 	ID, Subnet, Interface string
 	// PublicIP is empty for a private gateway.
 	PublicIP string
+	// RouteTable is set for a regional gateway, which has no subnet or interface.
+	RouteTable string
 }
 
 type natGateway struct {
+	resident
 	NATGateway
 	state string
 	eni   *networkInterface
@@ -31,6 +34,16 @@ type natGateway struct {
 func (v *VPC) NATGateway(spec NATSpec) NATGateway {
 	defer v.s.lockAside()()
 	return v.addNAT(spec)
+}
+
+// RegionalNATGateway creates a regional NAT gateway with its own route table, which leads to the VPC's internet gateway.
+func (v *VPC) RegionalNATGateway() NATGateway {
+	defer v.s.lockAside()()
+	table := v.addRouteTable()
+	table.set(AnyIPv4, v.InternetGateway)
+	nat := NATGateway{ID: v.s.newID("nat"), PublicIP: v.s.newPublicIP().String(), RouteTable: table.id}
+	v.s.natGateways.add(nat.ID, &natGateway{resident: resident{v.at, v.net}, NATGateway: nat, state: "available"})
+	return nat
 }
 
 // DeleteNATGateway deletes a NAT gateway. It lingers in listings as deleted, and routes to it become blackholes.
@@ -72,7 +85,7 @@ func (c *cloud) newPublicIP() netip.Addr {
 }
 
 func (v *VPC) addNAT(spec NATSpec) NATGateway {
-	nat := &natGateway{state: cmp.Or(spec.State, "available")}
+	nat := &natGateway{resident: resident{v.at, v.net}, state: cmp.Or(spec.State, "available")}
 	nat.ID = v.s.newID("nat")
 	nat.eni = v.addInterface(InterfaceSpec{
 		Type: "nat_gateway", Description: "Interface for NAT Gateway " + nat.ID, Requester: awsServiceAccount,

@@ -6,6 +6,7 @@ type nodegroup struct {
 	status  string
 	user    *template // nil without a launch template
 	version int
+	health  []HealthIssue
 }
 
 // Managed creates a managed node group with its Auto Scaling group and EKS's own launch template. That template

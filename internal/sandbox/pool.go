@@ -204,7 +204,7 @@ func (p *Pool) launchOne(plan launchPlan) Node {
 		eni.card, eni.device = spec.Card, spec.Device
 	}
 	// EC2 gives no public address to an instance that launches with several interfaces.
-	if node.subnet.mapPublicIP && len(node.interfaces) == 1 {
+	if *cmp.Or(plan.interfaces[0].PublicIP, &node.subnet.mapPublicIP) && len(node.interfaces) == 1 {
 		node.interfaces[0].public = s.newPublicIP()
 	}
 	for range p.spec.Secondary {

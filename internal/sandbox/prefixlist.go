@@ -58,13 +58,14 @@ var awsPrefixLists = []struct {
 	{"ipv6.route53-healthchecks", false, 25, []string{"2600:f0f0:30e::/48"}},
 	{"vpc-lattice", false, 10, []string{"169.254.171.0/24"}},
 	{"ec2-instance-connect", false, 2, []string{"18.206.107.24/29"}},
+	{"secretsmanager-managed-external-secrets", false, 20, []string{"18.97.0.0/24"}},
 	{"cloudfront.origin-facing", true, 55, []string{"13.124.199.0/24", "130.176.0.0/18"}},
 	{"groundstation", true, 5, []string{"3.2.16.0/20"}},
 }
 
 // AWSPrefixList returns the ID of one of AWS's own lists in the account's region, by the end of its name: "s3",
 // "dynamodb", "s3express", "route53-healthchecks", "ipv6.route53-healthchecks", "vpc-lattice", "ec2-instance-connect",
-// "cloudfront.origin-facing" or "groundstation".
+// "secretsmanager-managed-external-secrets", "cloudfront.origin-facing" or "groundstation".
 func (a *Account) AWSPrefixList(service string) string {
 	defer a.s.lock()()
 	return a.s.awsPrefixList(a.Region, service).id

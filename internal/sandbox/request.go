@@ -69,13 +69,14 @@ func (r *request) routeEKS(method, path string) string {
 }
 
 var eksRoutes = map[string]string{
-	"GET /clusters":                      "ListClusters",
-	"GET /clusters/*":                    "DescribeCluster",
-	"GET /clusters/*/addons":             "ListAddons",
-	"GET /clusters/*/node-groups":        "ListNodegroups",
-	"GET /clusters/*/node-groups/*":      "DescribeNodegroup",
-	"GET /clusters/*/fargate-profiles":   "ListFargateProfiles",
-	"GET /clusters/*/fargate-profiles/*": "DescribeFargateProfile",
+	"GET /clusters":                             "ListClusters",
+	"GET /clusters/*":                           "DescribeCluster",
+	"GET /clusters/*/addons":                    "ListAddons",
+	"GET /clusters/*/pod-identity-associations": "ListPodIdentityAssociations",
+	"GET /clusters/*/node-groups":               "ListNodegroups",
+	"GET /clusters/*/node-groups/*":             "DescribeNodegroup",
+	"GET /clusters/*/fargate-profiles":          "ListFargateProfiles",
+	"GET /clusters/*/fargate-profiles/*":        "DescribeFargateProfile",
 }
 
 func (r *request) scope() scope { return scope{r.Account, r.Region} }

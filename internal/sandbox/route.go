@@ -24,9 +24,10 @@ const (
 )
 
 type routeTable struct {
-	id     string
-	net    *network
-	routes []route // without the local ones, which follow from the VPC's blocks
+	id      string
+	net     *network
+	routes  []route // without the local ones, which follow from the VPC's blocks
+	gateway string  // whose incoming traffic it routes
 }
 
 type route struct {
@@ -53,6 +54,23 @@ func (v *VPC) Peer(other *VPC) string {
 func (v *VPC) RouteTable(subnetIDs ...string) string {
 	defer v.s.lockAside()()
 	return v.addRouteTable(subnetIDs...).id
+}
+
+// GatewayRouteTable creates a table with only the local routes for the traffic that comes in through an internet or VPN
+// gateway, and returns its ID.
+func (v *VPC) GatewayRouteTable(gatewayID string) string {
+	defer v.s.lockAside()()
+	t := v.addRouteTable()
+	t.gateway = gatewayID
+	return t.id
+}
+
+// JoinLattice associates the VPC with a VPC Lattice service network, which adds a route to each table that it has now.
+func (v *VPC) JoinLattice() {
+	defer v.s.lock()()
+	for _, t := range v.s.routeTables.where(func(t *routeTable) bool { return t.net == v.net }) {
+		t.set("169.254.171.0/24", "VpcLattice")
+	}
 }
 
 // SetRoute adds or replaces the route to a CIDR of either family or to a prefix list. The target is the ID of a

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 )
 
 // reservedAtStart is how many of a subnet's first addresses AWS keeps.
@@ -16,6 +17,8 @@ type subnet struct {
 	used        int
 	interfaces  []*networkInterface // deleted ones too
 	mapPublicIP bool
+	tags        versioned[Tags]
+	blockMode   string      // empty while Block Public Access is off
 	table       *routeTable // nil for the main table
 	acl         *acl        // nil for the default ACL
 }
@@ -49,6 +52,28 @@ func (sub *subnet) delegate() []netip.Prefix {
 		prefixes = append(prefixes, netip.PrefixFrom(netip.AddrFrom16(raw), 80))
 	}
 	return prefixes
+}
+
+// SetFreeAddresses uses up a subnet's addresses, as things that no listing shows would, until this many are left.
+func (s *Server) SetFreeAddresses(subnetID string, free int) {
+	defer s.lock()()
+	sub := s.subnets.must(subnetID)
+	sub.used = 0
+	sub.used = sub.available() - free
+}
+
+// Zone returns a subnet's availability zone.
+func (s *Server) Zone(subnetID string) string {
+	defer s.lock()()
+	return s.subnets.must(subnetID).zone
+}
+
+// BlockPublicAccess sets the mode of all the VPC's subnets but the excluded: "block-bidirectional", "block-ingress" or "off".
+func (v *VPC) BlockPublicAccess(mode string, excluded ...string) {
+	defer v.s.lock()()
+	for _, sub := range v.net.subnets {
+		sub.blockMode = either(slices.Contains(excluded, sub.id), "", mode)
+	}
 }
 
 // available leaves out the addresses that AWS reserves: four at the start and one at the end.

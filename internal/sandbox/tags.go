@@ -5,20 +5,20 @@ import "maps"
 // Tags maps keys to values.
 type Tags = map[string]string
 
-// Tags returns a copy of the tags of a group, rule, instance or interface. It is never nil.
+// Tags returns a copy of the tags of a group, rule, instance, interface or subnet. It is never nil.
 func (s *Server) Tags(id string) Tags {
 	defer s.lock()()
 	return merged(s.mustTags(id).now)
 }
 
-// SetTags adds or overwrites tags of a group, rule, instance or interface. Reserved keys are allowed.
+// SetTags adds or overwrites tags of a group, rule, instance, interface or subnet. Reserved keys are allowed.
 func (s *Server) SetTags(id string, tags Tags) {
 	defer s.lock()()
 	current := s.mustTags(id)
 	current.force(merged(current.now, tags))
 }
 
-// DeleteTags removes keys from a group, rule, instance or interface.
+// DeleteTags removes keys from a group, rule, instance, interface or subnet.
 func (s *Server) DeleteTags(id string, keys ...string) {
 	defer s.lock()()
 	current := s.mustTags(id)
@@ -34,6 +34,9 @@ func (c *cloud) mustTags(id string) *versioned[Tags] {
 	}
 	if eni := c.interfaces.get(id); eni != nil {
 		return &eni.tags
+	}
+	if sub := c.subnets.get(id); sub != nil {
+		return &sub.tags
 	}
 	return &c.groups.must(id).tags
 }

@@ -17,6 +17,8 @@ type TemplateData struct {
 type TemplateInterface struct {
 	Card, Device int
 	Groups       []string
+	// PublicIP, when set on the primary interface, overrides the subnet's setting.
+	PublicIP *bool
 	// ID names an interface that exists. It is only described: the sandbox launches nothing with it.
 	ID string
 }
@@ -107,7 +109,7 @@ func (v *VPC) interfacesOf(data TemplateData) []TemplateInterface {
 	var others []TemplateInterface
 	for _, eni := range data.Interfaces {
 		if eni.Card == 0 && eni.Device == 0 {
-			primary.Groups = append(primary.Groups, eni.Groups...)
+			primary.Groups, primary.PublicIP = append(primary.Groups, eni.Groups...), eni.PublicIP
 		} else {
 			others = append(others, eni)
 		}

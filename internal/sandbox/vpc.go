@@ -55,6 +55,7 @@ type network struct {
 	mainTable    *routeTable
 	defaultACL   *acl
 	peerings     map[*network]string
+	dns          DNSSpec
 }
 
 func (n *network) usedBy(at scope) bool { return n.owner == at || slices.Contains(n.participants, at) }
@@ -76,6 +77,7 @@ func (a *Account) addVPC(spec VPCSpec) *VPC {
 	defer s.lock()()
 	net := &network{id: s.newID("vpc"), owner: a.scope(), ipv6: spec.IPv6, peerings: map[*network]string{}}
 	v := &VPC{ID: net.id, CIDR: cmp.Or(spec.CIDR, "10.0.0.0/16"), s: s, at: a.scope(), net: net}
+	s.networks.add(net.id, net)
 	net.blocks = []netip.Prefix{netip.MustParsePrefix(v.CIDR).Masked()}
 	for _, cidr := range spec.Subnets {
 		v.Subnets = append(v.Subnets, v.addSubnet(netip.MustParsePrefix(cidr)))
