@@ -46,7 +46,7 @@ func Record(ctx context.Context, op *engine.Op, spec Spec, prior *State) (State,
 	}
 	switch {
 	case prior == nil:
-		warnIfFutile(ctx, op, client, state)
+		warnOfLikelyFailure(ctx, op, client, state)
 	case *prior != state:
 		op.Warn(topology.Problemf("The former cluster will not be cleaned up",
 			"This clean-up was for cluster %s in %s, and is now for cluster %s in %s. "+
@@ -109,8 +109,8 @@ func checkVPC(ctx context.Context, client *awsapi.Client, vpcID, account string)
 	return nil
 }
 
-// warnIfFutile says now what would otherwise show only in the middle of a destroy.
-func warnIfFutile(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) {
+// warnOfLikelyFailure says now what would otherwise show only in the middle of a destroy.
+func warnOfLikelyFailure(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) {
 	switch cluster, err := inspect.ClusterOrNil(ctx, client, topology.ClusterRef{Name: state.Cluster}); {
 	case err != nil:
 		op.Warn(topology.Problemf("The clean-up may fail",

@@ -14,6 +14,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/holders"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -31,57 +32,51 @@ type removal struct {
 	write    func(context.Context) error
 }
 
-func (s *sweep) loadBalancers(r holders.Removals) []removal { return s.elbObjects(r.LoadBalancers) }
-func (s *sweep) targetGroups(r holders.Removals) []removal  { return s.elbObjects(r.TargetGroups) }
-
-func (s *sweep) elbObjects(objects []topology.ELBObject) (all []removal) {
-	for _, object := range objects {
-		what := strings.ReplaceAll(string(object.Kind), "_", " ") + " " + object.ID
-		all = append(all, removal{object.ID, what, func(ctx context.Context) error { return s.client.DeleteELBObject(ctx, object) }})
-	}
-	return all
-}
-
-// rules gives none while an interface still carries a group that is to go, since the rule may be serving it.
-func (s *sweep) rules(r holders.Removals) (all []removal) {
-	if len(r.LoadBalancers)+len(r.Interfaces)+len(r.Detaching)+len(r.Lingering) > 0 {
+// nextStep returns the deletions that can be made now, other than those of interfaces. A target group can go only after
+// its load balancer, and a rule may be serving an interface that is still there.
+func (c *cleaner) nextStep(r holders.Removals) []removal {
+	switch {
+	case len(r.LoadBalancers) > 0:
+		return lists.Map(r.LoadBalancers, c.elbRemoval)
+	case len(r.Interfaces) > 0 || r.MustWait():
 		return nil
+	case len(r.TargetGroups) > 0:
+		return lists.Map(r.TargetGroups, c.elbRemoval)
+	case len(r.Rules) > 0:
+		return lists.Map(r.Rules, c.ruleRemoval)
 	}
-	for _, rule := range r.Rules {
-		what := fmt.Sprintf("%s rule %s of %s (%s, naming %s)", rule.Direction, rule.ID, rule.GroupID, rule.Ports, rule.PeerID)
-		all = append(all, removal{rule.ID, what, func(ctx context.Context) error {
-			err := s.client.RevokeRules(ctx, rule.GroupID, rule.Direction, topology.IDs{rule.ID})
-			if awsapi.HasCode(err, awsapi.CodeRuleNotFound, awsapi.CodeNoSuchPermission, awsapi.CodeGroupNotFound) {
-				return nil
-			}
-			return err
-		}})
-	}
-	return all
+	return lists.Map(r.Groups, func(group topology.Group) removal {
+		return removal{group.ID, "security group " + group.Label(), func(ctx context.Context) error { return c.client.DeleteGroup(ctx, group.ID) }}
+	})
 }
 
-// groups gives none during a wait, when launch templates have not been read.
-func (s *sweep) groups(r holders.Removals) (all []removal) {
-	if r.MustWait() {
-		return nil
-	}
-	for _, group := range r.Groups {
-		all = append(all, removal{group.ID, "security group " + group.Label(), func(ctx context.Context) error { return s.client.DeleteGroup(ctx, group.ID) }})
-	}
-	return all
+func (c *cleaner) elbRemoval(object topology.ELBObject) removal {
+	what := strings.ReplaceAll(string(object.Kind), "_", " ") + " " + object.ID
+	return removal{object.ID, what, func(ctx context.Context) error { return c.client.DeleteELBObject(ctx, object) }}
 }
 
-// removeAll removes, one at a time, what pick takes from the decision. A retry brings a new decision, which binds the rest too.
-func (s *sweep) removeAll(ctx context.Context, pick func(holders.Removals) []removal, decided holders.Removals) error {
-	allowed := pick(decided)
-	for _, r := range pick(decided) {
-		err := s.remove(ctx, r, func(ctx context.Context, retry bool) (bool, error) {
+func (c *cleaner) ruleRemoval(rule topology.Rule) removal {
+	what := fmt.Sprintf("%s rule %s of %s (%s, naming %s)", rule.Direction, rule.ID, rule.GroupID, rule.Ports, rule.PeerID)
+	return removal{rule.ID, what, func(ctx context.Context) error {
+		err := c.client.RevokeRules(ctx, rule.GroupID, rule.Direction, topology.IDs{rule.ID})
+		if awsapi.HasCode(err, awsapi.CodeRuleNotFound, awsapi.CodeNoSuchPermission, awsapi.CodeGroupNotFound) {
+			return nil
+		}
+		return err
+	}}
+}
+
+// removeAll removes, one at a time, the next step of the decision. A retry brings a new decision, which binds the rest too.
+func (c *cleaner) removeAll(ctx context.Context, decided holders.Removals) error {
+	allowed := c.nextStep(decided)
+	for _, r := range allowed {
+		err := c.remove(ctx, r, func(ctx context.Context, retry bool) (bool, error) {
 			if retry {
-				in, err := s.read(ctx)
+				in, err := c.read(ctx)
 				if err != nil {
 					return false, err
 				}
-				allowed = pick(holders.Judge(in).Removals)
+				allowed = c.nextStep(holders.Judge(in).Removals)
 			}
 			return slices.ContainsFunc(allowed, func(other removal) bool { return other.id == r.id }), nil
 		})
@@ -93,13 +88,13 @@ func (s *sweep) removeAll(ctx context.Context, pick func(holders.Removals) []rem
 }
 
 // deleteInterfaces deletes the interfaces a few at a time, looking again before each batch.
-func (s *sweep) deleteInterfaces(ctx context.Context, in holders.Input, ids topology.IDs) error {
+func (c *cleaner) deleteInterfaces(ctx context.Context, in holders.Input, ids topology.IDs) error {
 	in.Refused = maps.Clone(in.Refused)
 	// Each batch brings its own interfaces, freshly read. The others are no evidence about them.
 	in.Interfaces = slices.DeleteFunc(slices.Clone(in.Interfaces), func(n topology.Interface) bool { return ids.Has(n.ID) })
 	through := 0
 	for batch := range slices.Chunk(ids, batchSize) {
-		allowed, err := s.stillRemovable(ctx, in, batch)
+		allowed, err := c.stillRemovable(ctx, in, batch)
 		if err != nil {
 			return err
 		}
@@ -107,16 +102,16 @@ func (s *sweep) deleteInterfaces(ctx context.Context, in holders.Input, ids topo
 		workers, failed := errgroup.WithContext(ctx)
 		workers.SetLimit(awsapi.Concurrency)
 		for _, id := range allowed {
-			r := removal{id, "network interface " + id, func(ctx context.Context) error { return s.client.DeleteInterface(ctx, id) }}
+			r := removal{id, "network interface " + id, func(ctx context.Context) error { return c.client.DeleteInterface(ctx, id) }}
 			workers.Go(func() error {
-				if err := engine.Shared[pacer](s.op.Engine).wait(failed); err != nil {
+				if err := engine.Shared[pacer](c.op.Engine).wait(failed); err != nil {
 					return fmt.Errorf("deleting %s: %w", r.what, err)
 				}
-				return s.remove(ctx, r, func(ctx context.Context, retry bool) (bool, error) {
+				return c.remove(ctx, r, func(ctx context.Context, retry bool) (bool, error) {
 					if !retry {
 						return true, nil
 					}
-					again, err := s.stillRemovable(ctx, in, topology.IDs{id})
+					again, err := c.stillRemovable(ctx, in, topology.IDs{id})
 					return again.Has(id), err
 				})
 			})
@@ -125,18 +120,18 @@ func (s *sweep) deleteInterfaces(ctx context.Context, in holders.Input, ids topo
 			return err
 		}
 		through += len(batch)
-		s.op.Observer.Progress(ctx, fmt.Sprintf("Deleting the interfaces that cluster %s left: %d of %d done", s.asked.Cluster, through, len(ids)))
+		c.op.Observer.Progress(ctx, fmt.Sprintf("Deleting the interfaces that cluster %s left: %d of %d done", c.asked.Cluster, through, len(ids)))
 	}
 	return nil
 }
 
 // stillRemovable reads the cluster, some interfaces and their groups again, and decides again with the rest of in as it was.
 // Reading everything for each of thousands of interfaces would take longer than deleting them.
-func (s *sweep) stillRemovable(ctx context.Context, in holders.Input, ids topology.IDs) (topology.IDs, error) {
-	if err := s.checkGone(ctx); err != nil {
+func (c *cleaner) stillRemovable(ctx context.Context, in holders.Input, ids topology.IDs) (topology.IDs, error) {
+	if err := c.checkGone(ctx); err != nil {
 		return nil, err
 	}
-	interfaces, err := s.client.Interfaces(ctx, awsapi.ByInterface(ids...))
+	interfaces, err := c.client.Interfaces(ctx, awsapi.ByInterface(ids...))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", ids.Brief(), err)
 	}
@@ -144,7 +139,7 @@ func (s *sweep) stillRemovable(ctx context.Context, in holders.Input, ids topolo
 	for _, iface := range interfaces {
 		carried = carried.With(iface.GroupIDs...)
 	}
-	groups, err := s.client.Groups(ctx, awsapi.ByGroup(carried...))
+	groups, err := c.client.Groups(ctx, awsapi.ByGroup(carried...))
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", carried.Brief(), err)
 	}
@@ -154,9 +149,9 @@ func (s *sweep) stillRemovable(ctx context.Context, in holders.Input, ids topolo
 }
 
 // remove makes one write if allowed says so, and asks it again before every retry.
-func (s *sweep) remove(ctx context.Context, r removal, allowed func(ctx context.Context, retry bool) (bool, error)) error {
+func (c *cleaner) remove(ctx context.Context, r removal, allowed func(ctx context.Context, retry bool) (bool, error)) error {
 	tried, written := false, false
-	err := s.client.Afresh(ctx, func(ctx context.Context) error {
+	err := c.client.Afresh(ctx, func(ctx context.Context) error {
 		if ok, err := allowed(ctx, tried); !ok || err != nil {
 			return err
 		}
@@ -165,22 +160,22 @@ func (s *sweep) remove(ctx context.Context, r removal, allowed func(ctx context.
 		written = err == nil
 		return err
 	})
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch {
 	case awsapi.StillInUse(err):
-		if s.inUseUntil[r.id].IsZero() {
-			s.inUseUntil[r.id] = within(ctx, inUseTime)
-		} else if time.Now().After(s.inUseUntil[r.id]) {
-			s.refused[r.id] = "AWS says that something still uses it, which may be in another account or VPC. " + engine.Sentence(err.Error())
+		if c.inUseUntil[r.id].IsZero() {
+			c.inUseUntil[r.id] = waitLimit(ctx, inUseTime)
+		} else if time.Now().After(c.inUseUntil[r.id]) {
+			c.refused[r.id] = "AWS says that something still uses it, which may be in another account or VPC. " + engine.Sentence(err.Error())
 		}
 	case err != nil:
 		return fmt.Errorf("deleting %s: %w", r.what, err)
 	case written:
-		s.removed[r.id] = true
-		s.op.Observer.Log(ctx, fmt.Sprintf("Deleted %s, which cluster %s left", r.what, s.asked.Cluster))
+		c.removed[r.id] = true
+		c.op.Observer.Log(ctx, fmt.Sprintf("Deleted %s, which cluster %s left", r.what, c.asked.Cluster))
 	case tried:
-		s.op.Observer.Log(ctx, fmt.Sprintf("Did not try again to delete %s: the first try worked although it got no answer, or it may no longer be deleted", r.what))
+		c.op.Observer.Log(ctx, fmt.Sprintf("Did not try again to delete %s: the first try worked although it got no answer, or it may no longer be deleted", r.what))
 	}
 	return nil
 }
