@@ -103,7 +103,9 @@ func TestHoldersDoesNotSayToDeleteABalancerThatServes(t *testing.T) {
 		heir := w.Network.ModuleCluster("green", sandbox.ClusterSpec{}).Managed("web", sandbox.PoolSpec{Nodes: 1})
 		w.Cluster.Expose("taken", sandbox.ExposeSpec{Targets: []sandbox.Target{{ID: heir.Nodes[0].ID}}})
 		w.Cluster.DeleteLeavingPrimary()
-		w.want(0, "holders shop", "once nothing holds it", "delete-security-group", "healthy targets", "only if it serves nothing", "delete-load-balancer")
+		if out := w.want(0, "holders shop", "Once nothing holds it", "delete-security-group", "healthy targets").out; strings.Contains(out, "aws elbv2 delete-") {
+			w.T.Errorf("got:\n%s", out)
+		}
 	})
 }
 
