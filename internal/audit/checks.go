@@ -19,6 +19,7 @@ const (
 	ClusterHealth       Code = "cluster_health"
 	ClusterTagValue     Code = "cluster_tag_value"
 	ControlPlanePorts   Code = "control_plane_ports"
+	FreeAddresses       Code = "free_addresses"
 	IsolatedAPI         Code = "isolated_api"
 	KarpenterSelector   Code = "karpenter_selector"
 	LatticeIngress      Code = "lattice_ingress"
@@ -26,7 +27,9 @@ const (
 	MissingGroup        Code = "missing_group"
 	MissingRequiredTag  Code = "missing_required_tag"
 	NoWorkloads         Code = "no_workloads"
+	NodeGroupHealth     Code = "node_group_health"
 	NotVisible          Code = "not_visible"
+	OIDCDNS             Code = "oidc_dns"
 	OpenEgress          Code = "open_egress"
 	OpenIngress         Code = "open_ingress"
 	PartlyChecked       Code = "partly_checked"
@@ -35,8 +38,10 @@ const (
 	RuleQuota           Code = "rule_quota"
 	SharedGroup         Code = "shared_group"
 	StaleNodes          Code = "stale_nodes"
+	SubnetTags          Code = "subnet_tags"
 	UnattachedGroup     Code = "unattached_group"
 	UnexpectedPath      Code = "unexpected_path"
+	VPCDNS              Code = "vpc_dns"
 )
 
 // check looks for one kind of finding.
@@ -53,9 +58,12 @@ type check struct {
 var checks = []check{
 	{PartlyChecked, Warning, "A listing that the verdict can do without, such as routes or load balancers, could not be read. The message names the IAM actions.", (*auditor).partlyChecked},
 	{ClusterHealth, Error, "EKS itself reports a health issue about the cluster's groups, subnets or VPC.", (*auditor).clusterHealth},
+	{NodeGroupHealth, Error, "EKS reports a health issue of a managed node group that the network can cause. One that need not stop nodes is a warning.", (*auditor).nodeGroupHealth},
+	{FreeAddresses, Error, "A subnet that the cluster takes addresses from is short of them. It is an error when pods have none left, and otherwise a warning.", (*auditor).freeAddresses},
+	{VPCDNS, Error, "The VPC has DNS resolution or DNS hostnames off. It is a warning where public names or DNS servers of your own may serve the nodes.", (*auditor).vpcDNS},
 	{MissingGroup, Error, "The cluster, a launch template or a candidate set names a deleted group.", ifGroupsSeen((*auditor).missingGroups)},
 	{NoWorkloads, Warning, "No pool was found and the cluster has no remote node network, so little was checked.", (*auditor).noWorkloads},
-	{StaleNodes, Warning, "Nodes have other groups than their template gives, or a trunk interface has other groups than its node.", (*auditor).staleNodes},
+	{StaleNodes, Warning, "Nodes have other groups than their template gives, or a trunk interface has other groups than its node. Under custom networking a stale trunk is only info.", (*auditor).staleNodes},
 	{AmbiguousClusterTag, Error, "More than one group of an interface has the cluster tag, so a load balancer controller cannot choose.", ifGroupsSeen((*auditor).ambiguousClusterTags)},
 	{MissingClusterTag, Error, "An interface has several groups and none has the cluster tag.", ifGroupsSeen((*auditor).missingClusterTags)},
 	{KarpenterSelector, Error, "`karpenter.sh/discovery=NAME` selects a group in another VPC, or several groups of which not exactly one has the cluster tag.", ifGroupsSeen((*auditor).karpenterSelector)},
@@ -73,6 +81,8 @@ var checks = []check{
 	{RuleQuota, Warning, "A group has used 80% of its rule quota in one direction.", (*auditor).ruleQuotas},
 	{OpenIngress, Warning, "A group of the control plane or of a pool admits the whole internet.", (*auditor).openIngress},
 	{ControlPlanePorts, Info, "The control plane reaches only some ports of the pods. The message lists them, for when a webhook times out.", (*auditor).controlPlanePorts},
+	{SubnetTags, Info, "The subnets for load balancers in some zone have only other clusters' tags, so controllers skip them.", (*auditor).subnetTags},
+	{OIDCDNS, Info, "An `eks` endpoint with private DNS keeps the name of the cluster's OIDC issuer from resolving in the VPC.", (*auditor).oidcDNS},
 	{OpenEgress, Info, "The primary group allows all egress.", (*auditor).openEgress},
 }
 

@@ -20,6 +20,10 @@ type cohort struct {
 func cohortsOf(pools []topology.Pool) []cohort {
 	byGroups := map[string][]cohort{}
 	for _, pool := range pools {
+		// karpenterSelector judges the tags of the groups that Karpenter would launch with.
+		if pool.Discovered {
+			continue
+		}
 		stale := onlyStale(pool)
 		for _, part := range pool.Cohorts() {
 			key, own := part.GroupIDs.String(), cohort{Cohort: part, pools: topology.IDs{pool.Key()}}

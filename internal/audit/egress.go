@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
@@ -58,12 +59,8 @@ func (a *auditor) closeEgress(f *Finding) {
 
 // egressWillChange reports whether the nodes' groups, or a path from something that carries the primary, are about to change.
 func (a *auditor) egressWillChange() bool {
-	primary, beside := a.Cluster.PrimaryID, a.Cluster.GroupIDs()
-	for _, c := range a.cohorts {
-		if c.GroupIDs.Has(primary) {
-			beside = beside.With(c.GroupIDs...)
-		}
-	}
+	primary := a.Cluster.PrimaryID
+	beside := a.Cluster.GroupIDs().With(slices.Concat(lists.Map(a.cohortsWith[primary], func(c *cohort) topology.IDs { return c.GroupIDs })...)...)
 	return len(a.remedies.syncs) > 0 ||
 		slices.ContainsFunc(a.paths.Paths, func(p traffic.Path) bool {
 			return !p.Holds() && !p.Advisory && !p.ExpectBlocked && p.From.GroupIDs.Has(primary)

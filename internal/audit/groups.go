@@ -69,7 +69,7 @@ func (a *auditor) unattachedGroups() []Finding {
 
 // usesOwnTemplate is false for the pools whose groups EKS chooses unless Kubernetes says otherwise.
 func usesOwnTemplate(pool topology.Pool) bool {
-	return pool.Kind != topology.AutoMode && pool.Kind != topology.Fargate && pool.Kind != topology.Candidate
+	return pool.Kind != topology.AutoMode && pool.Kind != topology.Fargate && pool.Kind != topology.Candidate && !pool.Discovered
 }
 
 func (a *auditor) sharedGroups() []Finding {

@@ -13,7 +13,7 @@ var healthAdvice = map[string]string{
 	"Ec2SubnetNotFound":        "Update the cluster's configuration so that it names only subnets that exist, in the same availability zones.",
 	"VpcNotFound":              "A cluster cannot move to another VPC, so it has to be made again.",
 	"InsufficientFreeAddresses": "Free some addresses in the cluster's subnets, or give it other subnets. " +
-		"EKS needs up to five free addresses there to update or repair the control plane.",
+		"EKS needs six free addresses there to update or repair the control plane.",
 }
 
 func (a *auditor) clusterHealth() []Finding {
@@ -29,17 +29,23 @@ func (a *auditor) clusterHealth() []Finding {
 			}
 			advice = "Look the code up under cluster health in the EKS troubleshooting guide."
 		}
-		message := fmt.Sprintf("EKS reports the health issue %s", issue.Code)
-		if len(issue.ResourceIDs) > 0 {
-			message += " about " + issue.ResourceIDs.Brief()
-		}
-		if text := strings.TrimRight(issue.Message, ". \n"); text != "" {
-			message += ": " + text
-		}
-		findings = append(findings, Finding{
-			subject: issue.Code, Message: message + ".", Advice: advice + " EKS can take a few hours to clear the issue.",
-			Affected: topology.NewIDs(issue.ResourceIDs...), GroupIDs: issue.ResourceIDs.Where(func(id string) bool { return strings.HasPrefix(id, "sg-") }),
-		})
+		f := healthFinding("EKS reports", issue)
+		f.subject, f.Advice = issue.Code, advice+" EKS can take a few hours to clear the issue."
+		findings = append(findings, f)
 	}
 	return findings
+}
+
+func healthFinding(lead string, issue topology.HealthIssue) Finding {
+	message := fmt.Sprintf("%s the health issue %s", lead, issue.Code)
+	if len(issue.ResourceIDs) > 0 {
+		message += " about " + issue.ResourceIDs.Brief()
+	}
+	if text := strings.TrimRight(issue.Message, ". \n"); text != "" {
+		message += ": " + text
+	}
+	return Finding{
+		Message: message + ".", Affected: topology.NewIDs(issue.ResourceIDs...),
+		GroupIDs: issue.ResourceIDs.Where(func(id string) bool { return strings.HasPrefix(id, "sg-") }),
+	}
 }

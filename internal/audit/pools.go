@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -15,7 +16,7 @@ import (
 // hasWorkloads takes remote node networks for hybrid nodes, which AWS does not list.
 func (a *auditor) hasWorkloads() bool {
 	return len(a.Cluster.RemoteNodeCIDRs) > 0 || slices.ContainsFunc(a.Pools, func(p topology.Pool) bool {
-		return p.Kind != topology.Candidate && len(p.Nodes)+len(p.Launches) > 0
+		return p.Kind != topology.Candidate && !p.Discovered && len(p.Nodes)+len(p.Launches) > 0
 	})
 }
 
@@ -36,29 +37,37 @@ func (a *auditor) staleNodes() []Finding {
 		if len(pool.StaleIDs()) > 0 {
 			findings = append(findings, a.stalePool(pool))
 		}
-		if len(pool.StaleTrunks) > 0 {
-			findings = append(findings, a.staleTrunks(pool))
+		for _, custom := range []bool{false, true} {
+			if trunks := lists.Where(pool.StaleTrunks, func(t topology.StaleTrunk) bool { return t.CustomNetworking == custom }); len(trunks) > 0 {
+				findings = append(findings, a.staleTrunks(pool, trunks))
+			}
 		}
 	}
 	return findings
 }
 
-func (a *auditor) staleTrunks(pool topology.Pool) Finding {
+func (a *auditor) staleTrunks(pool topology.Pool, stale []topology.StaleTrunk) Finding {
 	var trunks, onNodes []string
 	var missing, extra topology.IDs
-	for _, trunk := range pool.StaleTrunks {
+	for _, trunk := range stale {
 		trunks, onNodes = append(trunks, trunk.ID), append(onNodes, trunk.NodeID)
 		missing, extra = append(missing, trunk.Missing...), append(extra, trunk.Extra...)
 	}
 	missing, extra = missing.With(), extra.With()
 	affected := topology.NewIDs(trunks...)
-	return Finding{
-		subject: lastingName(pool.Key()) + "/trunks", GroupIDs: missing.With(extra...), Affected: affected,
-		Message: fmt.Sprintf("%s has %s (%s) whose groups differ from those of the node.%s",
-			pool.Key(), topology.Count(len(trunks), "stale trunk interface"), affected.Brief(), a.differences(missing, extra)),
-		Advice: fmt.Sprintf("The VPC CNI normally copies a node's groups to its trunk within a minute. If it has not, restart aws-node on %s or replace the node. "+
-			"Until then, a group that the trunk keeps cannot be deleted.", topology.NewIDs(onNodes...).Brief()),
+	f := Finding{subject: lastingName(pool.Key()) + "/trunks", GroupIDs: missing.With(extra...), Affected: affected}
+	model, nodes := "the node", topology.NewIDs(onNodes...).Brief()
+	if stale[0].CustomNetworking {
+		// The trunk carries no traffic of its own, and nothing ever updates it.
+		model, f.subject, f.Severity = "the pods' interfaces", f.subject+"/custom_networking", Info
+		f.advise("Under custom networking a trunk keeps the groups that the ENIConfig had when it was made, so replace %s.", nodes)
+	} else {
+		f.advise("The VPC CNI normally copies a node's groups to its trunk within a minute. If it has not, restart aws-node on %s or replace the node.", nodes)
 	}
+	f.advise("Until then, a group that the trunk keeps cannot be deleted.")
+	f.Message = fmt.Sprintf("%s has %s (%s) whose groups differ from those of %s.%s",
+		pool.Key(), topology.Count(len(trunks), "stale trunk interface"), affected.Brief(), model, a.differences(missing, extra))
+	return f
 }
 
 func (a *auditor) differences(missing, extra topology.IDs) string {

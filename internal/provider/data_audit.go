@@ -39,6 +39,7 @@ type auditModel struct {
 	OK           types.Bool           `tfsdk:"ok"`
 	Findings     []findingModel       `tfsdk:"findings"`
 	Summary      types.String         `tfsdk:"summary"`
+	NotChecked   types.List           `tfsdk:"not_checked"`
 }
 
 type findingModel struct {
@@ -102,9 +103,10 @@ func (s *auditSource) Schema(ctx context.Context, _ datasource.SchemaRequest, re
 			Optional: true, Validators: []validator.Int64{int64validator.Between(1, 1000)},
 			MarkdownDescription: "The account's quota of rules for each direction of a group. Default 60.",
 		},
-		"id":      outString("The cluster's ARN; null if the cluster could not be read."),
-		"ok":      outBool("True when no finding is an error."),
-		"summary": outString("As many of the errors and warnings as fit a screen, as plain text for `error_message`."),
+		"id":          outString("The cluster's ARN; null if the cluster could not be read."),
+		"ok":          outBool("True when no finding is an error."),
+		"summary":     outString("As many of the errors and warnings as fit a screen, as plain text for `error_message`. Its last line says what was not checked."),
+		"not_checked": outIDs("What `ok` says nothing of, such as network policies and the parts that could not be read."),
 		"findings": outObjects("The findings, errors first.", map[string]schema.Attribute{
 			"code":               outString("What kind of finding it is."),
 			"key":                outString("The name of this one finding, for `ignore`. It outlasts the nodes and, where groups and pools keep their names, a rebuilt cluster."),
@@ -127,7 +129,7 @@ func (s *auditSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 		if err != nil {
 			return err
 		}
-		m.ID, m.OK = stringOrNull(report.ARN), types.BoolValue(report.OK())
+		m.ID, m.OK, m.NotChecked = stringOrNull(report.ARN), types.BoolValue(report.OK()), stringList(report.NotChecked)
 		m.Findings, m.Summary = lists.Map(report.Findings, newFindingModel), types.StringValue(report.Summary())
 		return nil
 	})

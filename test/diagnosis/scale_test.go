@@ -23,7 +23,7 @@ func (w *world) crowd(pools, nodesPerPool int) {
 
 func TestAnAuditOfFiveThousandNodesMakesAtMost150Calls(t *testing.T) {
 	t.Parallel()
-	virtual(t, kit.Spec{}, func(w *world) {
+	virtual(t, kit.Spec{VPC: sandbox.VPCSpec{CIDR: "10.0.0.0/14"}}, func(w *world) {
 		w.crowd(50, 100)
 		report := w.wantProblems(audit.AmbiguousClusterTag, audit.BlockedPath)
 		if calls := len(w.Calls()); calls > 150 || len(report.Findings[0].Affected) != 15000 || strings.Count(report.Findings[1].HCL, "from =") != 1 {

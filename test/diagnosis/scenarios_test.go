@@ -22,7 +22,7 @@ type scenario struct {
 }
 
 func scenarios() []scenario {
-	return slices.Concat(tagScenarios(), ownerScenarios(), poolScenarios(), ruleScenarios(), pathScenarios(), networkScenarios(), serviceScenarios())
+	return slices.Concat(tagScenarios(), ownerScenarios(), poolScenarios(), ruleScenarios(), pathScenarios(), networkScenarios(), serviceScenarios(), vpcScenarios())
 }
 
 func eachScenario(t *testing.T, test func(w *world, s scenario)) {

@@ -12,10 +12,11 @@ import (
 )
 
 type auditState struct {
-	ID       *string
-	OK       bool
-	Summary  string
-	Findings []struct {
+	ID         *string
+	OK         bool
+	Summary    string
+	NotChecked []string `json:"not_checked"`
+	Findings   []struct {
 		Code, Key, Severity, Message, Remedy string
 		HCL                                  *string  `json:"remedy_hcl"`
 		GroupIDs                             []string `json:"security_group_ids"`
@@ -63,6 +64,9 @@ func TestEachArgumentReachesTheAudit(t *testing.T) {
 		if kit.WantPhrases(t, state.Summary, c.summary); state.OK != strings.Contains(state.Summary, ": 0 errors") || *state.ID != w.Cluster.ARN {
 			t.Errorf("%s: %+v", c.arguments, state)
 		}
+	}
+	if state := auditOf(root, "case0"); !strings.HasSuffix(state.Summary, audit.NotCheckedLine(state.NotChecked)) {
+		t.Errorf("got %+v", state)
 	}
 	f := auditOf(root, "case0").Findings[0]
 	kit.WantIDs(t, f.GroupIDs, w.Cluster.Primary, w.Cluster.Node)
