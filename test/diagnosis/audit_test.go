@@ -29,7 +29,7 @@ func TestRecommendedSetUpsAuditWithoutAnError(t *testing.T) {
 		w.Cluster.FargatePod("default")
 	}
 	nodes := func(w *kit.World) { w.Pool("default") }
-	public, v6 := sandbox.ClusterSpec{PublicAccess: true}, sandbox.VPCSpec{IPv6: true}
+	v6 := sandbox.VPCSpec{IPv6: true}
 	for name, test := range map[string]struct {
 		spec     kit.Spec
 		build    func(*kit.World)
