@@ -1,0 +1,111 @@
+package overlay
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
+	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// tagPolicy is ekssg_tags.
+type tagPolicy struct {
+	cluster string
+	groups  topology.Selection
+	policy  tagging.Policy
+	ledger  tagging.Ledger
+	keep    bool
+}
+
+// each reads the objects of a map by their keys.
+func (v values) each(object cty.Value, read func(key string, item values)) {
+	for key, item := range entries(object) {
+		read(key, values{v.reading, item, v.path + key + "."})
+	}
+}
+
+func readTagPolicy(v values) thing {
+	word := func(v values, name string) string { return strings.ToLower(strings.TrimSpace(v.text(name))) }
+	t := tagPolicy{
+		cluster: v.inCluster("cluster"), groups: readSelection(v, v.list("security_group_ids")), keep: word(v, "on_destroy") == "keep", ledger: tagging.Ledger{},
+		policy: tagging.Policy{Inherit: v.flag("inherit_cluster_tags"), Set: v.tagMap("tags"), Remove: v.list("remove_keys"), Normalize: map[string]tagging.Rule{}},
+	}
+	v.each(v.get("normalize"), func(key string, item values) {
+		rule := tagging.Rule{Case: word(item, "case"), Aliases: item.tagMap("aliases"), FoldKey: item.flag("fold_key")}
+		if !item.get("allowed").IsNull() {
+			rule.Allowed = item.list("allowed")
+		}
+		if !item.get("fallback").IsNull() {
+			rule.Fallback = new(item.text("fallback"))
+		}
+		// A value that only the apply knows cannot be held to the rule.
+		if t.policy.Set[key] != unknownTagValue {
+			t.policy.Normalize[key] = rule
+		}
+	})
+	state := v.beforeValues(nil)
+	tagValue := func(value cty.Value) tagging.Value {
+		return tagging.Value{Text: plain(value), Present: !value.IsNull()}
+	}
+	state.each(state.get("changed_tags"), func(groupID string, group values) {
+		group.each(group.object, func(key string, item values) {
+			t.ledger.Put(tagging.Slot{GroupID: groupID, Key: key}, tagging.Entry{
+				Original: tagValue(item.get("original")), Written: lists.Map(items(item.get("written")), tagValue), Reason: tagging.Reason(item.text("reason")),
+			})
+		})
+	})
+	return t
+}
+
+func (t tagPolicy) add(w *world, _ thing) {
+	t.apply(w, t.groups.Resolve(w.Cluster))
+}
+
+func (t tagPolicy) remove(w *world) {
+	t.apply(w, nil)
+}
+
+func (t tagPolicy) apply(w *world, selected topology.IDs) {
+	if t.cluster != w.Cluster.Name {
+		return
+	}
+	plan, err := tagging.Decide(tagging.Input{Policy: t.policy, Cluster: w.Cluster, Selected: selected, Groups: w.Groups, Ledger: t.ledger, Keep: t.keep})
+	if err != nil {
+		w.Refusals = append(w.Refusals, Refusal{w.change, err})
+		return
+	}
+	maps.Copy(w.Groups, tagging.Applied(w.Groups, plan.Changes))
+}
+
+// nodeSync is ekssg_node_sync.
+type nodeSync struct {
+	cluster string
+	policy  nodes.SyncPolicy
+}
+
+func readNodeSync(v values) thing {
+	s := nodeSync{v.inCluster("cluster"), nodes.SyncPolicy{RemoveExtra: v.flag("remove_extra")}}
+	if !v.get("pools").IsNull() {
+		s.policy.Pools = v.list("pools")
+	}
+	return s
+}
+
+func (s nodeSync) add(w *world, _ thing) {
+	if s.cluster != w.Cluster.Name {
+		return
+	}
+	moves := map[string][2]topology.IDs{}
+	for _, edit := range nodes.PlanSync(s.policy, nodes.Survey(w.Facts).Pools).Edits {
+		moves[edit.InstanceID] = [2]topology.IDs{slices.Clone(edit.Current), edit.Target()}
+	}
+	w.regroupInstances(moves)
+}
+
+// remove leaves the nodes as they are, as the resource does.
+func (nodeSync) remove(*world) {}

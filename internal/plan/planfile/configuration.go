@@ -1,0 +1,95 @@
+package planfile
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// configuration is the plan's outline of its sources. It has no locals, functions or dynamic blocks.
+type configuration struct {
+	Providers map[string]struct {
+		Expressions map[string]json.RawMessage `json:"expressions"`
+	} `json:"provider_config"`
+	Root moduleOutline `json:"root_module"`
+}
+
+type moduleOutline struct {
+	Resources []*Outline `json:"resources"`
+	Variables map[string]struct {
+		Sensitive bool `json:"sensitive"`
+	} `json:"variables"`
+	Calls map[string]*struct {
+		Module moduleOutline `json:"module"`
+	} `json:"module_calls"`
+
+	byAddress map[string]*Outline
+}
+
+// Outline is what the plan records of a resource's block.
+type Outline struct {
+	Address     string                     `json:"address"`
+	Provider    string                     `json:"provider_config_key"`
+	Expressions map[string]json.RawMessage `json:"expressions"`
+}
+
+var moduleStep = regexp.MustCompile(`module\.([^.\[]+)(?:\[(?:\d+|"(?:[^"\\]|\\.)*")\])?`)
+
+// Outline returns nil if the plan does not record the resource's block.
+func (p *Plan) Outline(r *Resource) *Outline {
+	module := &p.configuration.Root
+	for _, step := range moduleStep.FindAllStringSubmatch(r.Module, -1) {
+		call := module.Calls[step[1]]
+		if call == nil {
+			return nil
+		}
+		module = &call.Module
+	}
+	if module.byAddress == nil {
+		module.byAddress = make(map[string]*Outline, len(module.Resources))
+		for _, outline := range module.Resources {
+			if outline != nil {
+				module.byAddress[outline.Address] = outline
+			}
+		}
+	}
+	return module.byAddress[r.Block()]
+}
+
+// Block returns the address of the resource's block within its module.
+func (r *Resource) Block() string {
+	if r.Data {
+		return "data." + r.Type + "." + r.Name
+	}
+	return r.Type + "." + r.Name
+}
+
+// References returns what an argument refers to. set is false if the block has no such argument.
+func (o *Outline) References(argument string) (references []string, set bool) {
+	raw, set := o.Expressions[argument]
+	return expression(raw).References, set
+}
+
+// expression is empty for a nested block.
+func expression(raw json.RawMessage) (data tfjson.ExpressionData) {
+	_ = json.Unmarshal(raw, &data)
+	return data
+}
+
+// Region returns the region of the resource's provider, if a constant or a variable of the root gives it.
+func (p *Plan) Region(r *Resource) string {
+	outline := p.Outline(r)
+	if outline == nil {
+		return ""
+	}
+	setting := expression(p.configuration.Providers[outline.Provider].Expressions["region"])
+	region, _ := setting.ConstantValue.(string)
+	if len(setting.References) == 1 && !strings.Contains(outline.Provider, ":") {
+		if variable := p.variables[strings.TrimPrefix(setting.References[0], "var.")]; variable != nil {
+			region, _ = variable.Value.(string)
+		}
+	}
+	return region
+}

@@ -1,0 +1,270 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/planfile"
+)
+
+// Location says where the sources are.
+type Location struct {
+	// Dir is the root module. DataDir is where init installed its modules, if that is not .terraform.
+	Dir, DataDir string
+}
+
+// StandIn fills in the attributes of an object that only the apply will make known, such as its ID.
+type StandIn func(r *planfile.Resource, values cty.Value) cty.Value
+
+// Evaluator evaluates one plan's sources. It reads no file until a value needs it, and is not safe for concurrent use.
+type Evaluator struct {
+	ctx          context.Context
+	plan         *planfile.Plan
+	dir, dataDir string
+	standIn      StandIn
+
+	// scopes are by the address of the module's instance.
+	scopes    map[string]*scope
+	modules   map[string]*module
+	installed func() map[string]string
+	files     map[string]cty.Value
+	context   *hcl.EvalContext
+	// references has an entry for each expression that has been metered.
+	references map[*hclsyntax.Attribute][]hcl.Traversal
+
+	work, depth int
+	bytesRead   int64
+	// obstacle is the first thing that the evaluation in progress could not do.
+	obstacle string
+}
+
+var (
+	null = cty.NullVal(cty.DynamicPseudoType)
+	// unset stands for an attribute that the configuration leaves to the provider.
+	unset = cty.CapsuleVal(cty.Capsule("unset", reflect.TypeFor[bool]()), new(true))
+)
+
+// New prepares to evaluate. When ctx ends, every value that is asked for is unknown.
+func New(ctx context.Context, plan *planfile.Plan, at Location, standIn StandIn) *Evaluator {
+	e := &Evaluator{
+		ctx: ctx, plan: plan, dir: cmp.Or(at.Dir, "."), dataDir: cmp.Or(at.DataDir, ".terraform"), standIn: standIn,
+		modules: map[string]*module{}, files: map[string]cty.Value{}, references: map[*hclsyntax.Attribute][]hcl.Traversal{},
+		context: &hcl.EvalContext{Functions: map[string]function.Function{}},
+	}
+	e.installed = sync.OnceValue(e.readManifest)
+	e.scopes = map[string]*scope{"": e.newScope(nil, "", null)}
+	for _, r := range plan.Resources {
+		if r.Remains() {
+			s := e.scopeOf(r)
+			s.resources[r.Block()] = append(s.resources[r.Block()], r)
+		}
+	}
+	return e
+}
+
+func (e *Evaluator) scopeOf(r *planfile.Resource) *scope {
+	if e.scopes[r.Module] == nil {
+		s := e.scopes[""]
+		// An address that does not parse names a module that no source declares.
+		address, _ := hclsyntax.ParseTraversalAbs([]byte("root."+r.Module), "", hcl.InitialPos)
+		for i := 2; i < len(address); i += 2 {
+			name, _ := address[i].(hcl.TraverseAttr)
+			key := null
+			if index, keyed := address[min(i+1, len(address)-1)].(hcl.TraverseIndex); keyed {
+				key, i = index.Key, i+1
+			}
+			s = s.child(name.Name, key)
+		}
+		e.scopes[r.Module] = s
+	}
+	return e.scopes[r.Module]
+}
+
+// giveUp notes what could not be done, and returns an unknown value.
+func (e *Evaluator) giveUp(obstacle string) cty.Value {
+	e.obstacle = cmp.Or(e.obstacle, obstacle)
+	return cty.DynamicVal
+}
+
+// Argument returns one attribute of a planned object, with as much of it worked out as the sources allow. What the
+// configuration leaves to the provider is null. If part of it is still unknown and that may not be Terraform's doing,
+// obstacle says what stood in the way, in whole sentences.
+func (e *Evaluator) Argument(r *planfile.Resource, name string, planned cty.Value) (value cty.Value, obstacle string) {
+	e.obstacle = ""
+	return replaceUnset(e.scopeOf(r).argument(r, name, planned), null), e.obstacle
+}
+
+// Configured evaluates an argument of a resource's one nested block, whatever the plan says of it. ok is false if the
+// sources cannot tell, or if the resource ignores changes.
+func (e *Evaluator) Configured(r *planfile.Resource, block, name string) (value cty.Value, ok bool) {
+	e.obstacle = ""
+	s := e.scopeOf(r)
+	body := s.block(r.Block())
+	if body == nil || ignores(body, block) {
+		return null, false
+	}
+	all, _ := s.expand(body, block, s.instance(r.Block(), r.Key))
+	if len(all) != 1 || all[0].body.Attributes[name] == nil {
+		return null, false
+	}
+	value = s.evaluate(all[0].body.Attributes[name], all[0].bound)
+	return value, e.obstacle == ""
+}
+
+func ignores(body *hclsyntax.Body, name string) bool {
+	return slices.ContainsFunc(nested(body, "lifecycle"), func(lifecycle *hclsyntax.Block) bool {
+		ignored := lifecycle.Body.Attributes["ignore_changes"]
+		return ignored != nil && slices.ContainsFunc(ignored.Expr.Variables(), func(path hcl.Traversal) bool {
+			return path.RootName() == name || path.RootName() == "all"
+		})
+	})
+}
+
+// linked returns a planned object with all its arguments worked out.
+func (s *scope) linked(r *planfile.Resource) cty.Value {
+	planned := r.After()
+	if !isCollection(planned) || planned.IsWhollyKnown() {
+		return planned
+	}
+	attributes := planned.AsValueMap()
+	for name, value := range planned.Elements() {
+		attributes[name.AsString()] = s.argument(r, name.AsString(), value)
+	}
+	return cty.ObjectVal(attributes)
+}
+
+func (s *scope) argument(r *planfile.Resource, name string, planned cty.Value) cty.Value {
+	if planned.IsWhollyKnown() {
+		return planned
+	}
+	body, outline := s.block(r.Block()), s.plan.Outline(r)
+	if body == nil {
+		s.giveUp(s.lacks(r.Block()))
+		return planned
+	}
+	if outline != nil && !s.agrees(outline, body, name) {
+		s.giveUp(fmt.Sprintf("The sources in %s differ from those that the plan was made from. %s", s.path(s.source().dir), useConfig))
+		return planned
+	}
+	if body.Attributes[name] == nil && len(nested(body, name)) == 0 {
+		return s.link(planned, body, name, nil)
+	}
+	return s.link(planned, body, name, s.instance(r.Block(), r.Key))
+}
+
+// agrees reports whether an argument refers to the same objects in the sources as in the plan's outline of them.
+func (s *scope) agrees(outline *planfile.Outline, body *hclsyntax.Body, name string) bool {
+	recorded, _ := outline.References(name)
+	attribute := body.Attributes[name]
+	if attribute == nil {
+		return len(recorded) == 0
+	}
+	object := func(reference string) string {
+		names := strings.FieldsFunc(reference, func(r rune) bool { return r == '.' || r == '[' })
+		return strings.Join(names[:min(2, len(names))], ".")
+	}
+	written := map[string]bool{}
+	for _, reference := range attribute.Expr.Variables() {
+		written[object(strings.Join(steps(reference), "."))] = true
+	}
+	return !slices.ContainsFunc(recorded, func(reference string) bool { return !written[object(reference)] })
+}
+
+// link works out the unknown parts of one attribute of a block.
+func (s *scope) link(planned cty.Value, body *hclsyntax.Body, name string, bound bindings) cty.Value {
+	if planned.IsWhollyKnown() {
+		return planned
+	}
+	if attribute := body.Attributes[name]; attribute != nil {
+		return merge(planned, s.evaluate(attribute, bound))
+	}
+	all, known := s.expand(body, name, bound)
+	switch {
+	case !known:
+		return cty.DynamicVal
+	case len(all) == 0:
+		return markUnset(planned)
+	case len(all) > 1 || !isOneObject(planned):
+		// The plan's order of a set of blocks is not that of the sources, so the blocks cannot be paired.
+		return s.blocks(body, name, bound)
+	}
+	attributes := planned.Index(cty.Zero).AsValueMap()
+	for name, value := range attributes {
+		attributes[name] = s.link(value, all[0].body, name, all[0].bound)
+	}
+	return cty.TupleVal([]cty.Value{cty.ObjectVal(attributes)})
+}
+
+func isOneObject(value cty.Value) bool {
+	return isCollection(value) && value.Type().IsTupleType() && value.LengthInt() == 1 && isMapping(value.Index(cty.Zero))
+}
+
+func isMapping(value cty.Value) bool {
+	return isCollection(value) && (value.Type().IsObjectType() || value.Type().IsMapType())
+}
+
+// merge prefers what the plan knows, and takes the rest from the sources.
+func merge(planned, evaluated cty.Value) cty.Value {
+	switch {
+	case planned.IsWhollyKnown() || !evaluated.IsKnown():
+		return planned
+	case evaluated.IsNull():
+		return markUnset(planned)
+	case isOneObject(planned) && isMapping(evaluated):
+		// JSON sources give a nested block as an object.
+		return cty.TupleVal([]cty.Value{merge(planned.Index(cty.Zero), evaluated)})
+	case isOneObject(planned) && isOneObject(evaluated):
+		return merge(planned, evaluated.Index(cty.Zero))
+	case !isMapping(planned) || !isMapping(evaluated):
+		return evaluated
+	}
+	attributes, given := planned.AsValueMap(), evaluated.AsValueMap()
+	for name, value := range attributes {
+		if inner, found := given[name]; found {
+			attributes[name] = merge(value, inner)
+		} else {
+			attributes[name] = markUnset(value)
+		}
+	}
+	return cty.ObjectVal(attributes)
+}
+
+func markUnset(planned cty.Value) cty.Value {
+	return replaceLeaves(planned, func(leaf cty.Value) bool { return !leaf.IsKnown() }, unset)
+}
+
+func replaceUnset(value, with cty.Value) cty.Value {
+	return replaceLeaves(value, func(leaf cty.Value) bool { return leaf.Type().IsCapsuleType() }, with)
+}
+
+// replaceLeaves looks only into tuples and objects, since all that comes from a plan is made of those.
+func replaceLeaves(value cty.Value, matches func(cty.Value) bool, with cty.Value) cty.Value {
+	switch {
+	case matches(value):
+		return with
+	case !isCollection(value):
+	case value.Type().IsTupleType():
+		items := value.AsValueSlice()
+		for i := range items {
+			items[i] = replaceLeaves(items[i], matches, with)
+		}
+		return cty.TupleVal(items)
+	case value.Type().IsObjectType():
+		attributes := value.AsValueMap()
+		for name := range attributes {
+			attributes[name] = replaceLeaves(attributes[name], matches, with)
+		}
+		return cty.ObjectVal(attributes)
+	}
+	return value
+}
