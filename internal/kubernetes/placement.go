@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,6 +83,16 @@ func isTrue(text string) bool {
 	return on
 }
 
+// parseCIDRs reads the ranges in a setting, which commas or spaces part.
+func parseCIDRs(text string) (cidrs []netip.Prefix) {
+	for _, field := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+		if cidr, err := netip.ParsePrefix(field); err == nil {
+			cidrs = append(cidrs, cidr.Masked())
+		}
+	}
+	return cidrs
+}
+
 // selector keeps of each term the one field that Karpenter goes by.
 func selector(terms []selectorTerm) (out topology.Selector) {
 	for _, term := range terms {
@@ -140,6 +151,7 @@ func (o *Objects) readCNI(r *Reading) {
 		CustomNetworking:  isTrue(setting("AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG", len(facts.ENIConfigs) > 0)),
 		ConfigByZone:      slices.Contains(zoneLabels, setting("ENI_CONFIG_LABEL_DEF", false)),
 		ExternalSNAT:      isTrue(setting("AWS_VPC_K8S_CNI_EXTERNALSNAT", len(c.EnvFrom) == 0)),
+		UntranslatedCIDRs: parseCIDRs(setting("AWS_VPC_K8S_CNI_EXCLUDE_SNAT_CIDRS", false)),
 		PodENI:            isTrue(setting("ENABLE_POD_ENI", len(facts.PodPolicies) > 0)),
 		StandardEnforcing: strings.EqualFold(setting("POD_SECURITY_GROUP_ENFORCING_MODE", false), "standard"),
 	}

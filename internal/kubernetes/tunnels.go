@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"cmp"
 	"encoding/json"
-	"net/netip"
 	"strconv"
 	"strings"
 
@@ -86,13 +85,8 @@ func (o *Objects) leftover(agent string) string {
 	return "the DaemonSet " + agent + " was not seen, so its settings may be left over"
 }
 
-func (r *Reading) addOverlay(plugin string, cidrs ...string) {
-	r.Facts.Overlay = plugin
-	for _, text := range cidrs {
-		if cidr, err := netip.ParsePrefix(text); err == nil {
-			r.Facts.OverlayCIDRs = lists.AppendNew(r.Facts.OverlayCIDRs, cidr.Masked())
-		}
-	}
+func (r *Reading) addOverlay(plugin, cidrs string) {
+	r.Facts.Overlay, r.Facts.OverlayCIDRs = plugin, lists.AppendNew(r.Facts.OverlayCIDRs, parseCIDRs(cidrs)...)
 }
 
 // CiliumNamespaces returns the namespaces whose Services suggest that Cilium is installed there.
@@ -121,7 +115,7 @@ func (o *Objects) readCilium(r *Reading) {
 	usesVPCAddresses := data.IPAM == "eni" || data.Chaining == "aws-cni"
 	native := data.RoutingMode == "native" || data.Tunnel == "disabled" || data.RoutingMode == "" && data.Tunnel == "" && usesVPCAddresses
 	if !native && !usesVPCAddresses && caveat == "" {
-		r.addOverlay("Cilium", strings.Fields(strings.ReplaceAll(string(data.IPv4Pool+" "+data.IPv6Pool), ",", " "))...)
+		r.addOverlay("Cilium", string(data.IPv4Pool+" "+data.IPv6Pool))
 	}
 	if data.WireGuard.on() {
 		add("WireGuard tunnel", topology.OnePort(topology.UDP, 51871), caveat)

@@ -13,6 +13,9 @@ func addKubernetes(survey *topology.Survey) {
 	if survey.Kubernetes == nil || !survey.Saw(topology.PartNodes, topology.PartGroups, topology.PartSubnets) {
 		return
 	}
+	if survey.KnowsKarpenter() {
+		survey.Pools = slices.DeleteFunc(survey.Pools, func(pool topology.Pool) bool { return pool.Discovered })
+	}
 	addClasses(survey)
 	for _, config := range ENIConfigsInForce(survey) {
 		addENIConfig(survey, config)
@@ -114,8 +117,12 @@ func ENIConfigsInForce(survey *topology.Survey) []topology.ENIConfig {
 	})
 }
 
+// addENIConfig leaves out one that can give no interface, which the audit reports.
 func addENIConfig(survey *topology.Survey, config topology.ENIConfig) {
 	subnet, found := survey.Subnets[config.SubnetID]
+	if !found || slices.ContainsFunc(config.GroupIDs, survey.CannotBeAttached) {
+		return
+	}
 	for i := range survey.Pools {
 		pool := &survey.Pools[i]
 		if !runsVPCCNI(*pool) {
@@ -125,10 +132,7 @@ func addENIConfig(survey *topology.Survey, config topology.ENIConfig) {
 		if zones := zonesOf(survey, *pool); subnet.Zone != "" && len(zones) > 0 && !zones.Has(subnet.Zone) {
 			continue
 		}
-		launch := topology.PodLaunch{Source: config.Label(), GroupIDs: config.GroupIDs}
-		if found {
-			launch.SubnetIDs = topology.IDs{config.SubnetID}
-		}
+		launch := topology.PodLaunch{Source: config.Label(), GroupIDs: config.GroupIDs, SubnetIDs: topology.IDs{config.SubnetID}}
 		if len(config.GroupIDs) > 0 {
 			pool.PodLaunches = append(pool.PodLaunches, launch)
 			continue
@@ -164,6 +168,9 @@ func addPodPolicies(survey *topology.Survey) {
 		var groups []string
 		for _, policy := range policies {
 			groups = append(groups, policy.GroupIDs...)
+		}
+		if slices.ContainsFunc(groups, survey.CannotBeAttached) {
+			continue
 		}
 		launch := topology.PodLaunch{Source: topology.Brief(lists.Map(policies, topology.PodPolicy.Label)), GroupIDs: topology.NewIDs(groups...)}
 		survey.Pools = append(survey.Pools, topology.Pool{Kind: topology.PodPolicyPool, Name: namespace, PodLaunches: []topology.PodLaunch{launch}})

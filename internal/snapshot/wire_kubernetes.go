@@ -38,12 +38,13 @@ type selectorTerm struct {
 }
 
 type cni struct {
-	Installed         bool `json:"installed,omitempty"`
-	CustomNetworking  bool `json:"customNetworking,omitempty"`
-	ConfigByZone      bool `json:"configByZone,omitempty"`
-	ExternalSNAT      bool `json:"externalSnat,omitempty"`
-	PodENI            bool `json:"podEni,omitempty"`
-	StandardEnforcing bool `json:"standardEnforcing,omitempty"`
+	Installed         bool           `json:"installed,omitempty"`
+	CustomNetworking  bool           `json:"customNetworking,omitempty"`
+	ConfigByZone      bool           `json:"configByZone,omitempty"`
+	ExternalSNAT      bool           `json:"externalSnat,omitempty"`
+	UntranslatedCIDRs []netip.Prefix `json:"untranslatedCidrs,omitempty"`
+	PodENI            bool           `json:"podEni,omitempty"`
+	StandardEnforcing bool           `json:"standardEnforcing,omitempty"`
 }
 
 type eniConfig struct {

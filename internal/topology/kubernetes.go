@@ -37,6 +37,17 @@ func (k *Kubernetes) GroupTerms() (terms Selector) {
 	return terms
 }
 
+// KnowsKarpenter reports whether Karpenter's classes were read, so that nothing need be guessed from discovery tags.
+func (f *Facts) KnowsKarpenter() bool {
+	return f.Kubernetes != nil && f.Kubernetes.Listed.Has(EC2NodeClassKind)
+}
+
+// CannotBeAttached reports whether a group is known to be deleted, or to be usable only in other VPCs.
+func (f *Facts) CannotBeAttached(id string) bool {
+	group, found := f.Groups[id]
+	return f.Deleted(id) || found && !group.UsableIn(f.Cluster.VPCID) && f.Saw(PartAssociations)
+}
+
 // Hook is something that the control plane calls: an admission webhook, an aggregated API or a conversion webhook.
 type Hook struct {
 	// Name starts with the kind of the object that declares the hook.
@@ -72,6 +83,8 @@ type CNI struct {
 	CustomNetworking, ConfigByZone bool
 	// ExternalSNAT is true when pods leave the VPC under their own addresses.
 	ExternalSNAT bool
+	// UntranslatedCIDRs are the destinations for which they do so in any case.
+	UntranslatedCIDRs []netip.Prefix
 	// PodENI puts SecurityGroupPolicies in force on EC2 nodes.
 	PodENI bool
 	// StandardEnforcing is true when traffic within a node does not meet the groups of its pods.
