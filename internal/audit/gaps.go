@@ -23,7 +23,7 @@ func (a *auditor) notVisible() []Finding {
 	for _, pool := range a.Pools {
 		if traffic.LaunchUnreadable(pool) {
 			findings = append(findings, Finding{
-				subject: lastingName(pool.Key()), Affected: topology.IDs{pool.Key()},
+				subject: topology.LastingName(pool.Key()), Affected: topology.IDs{pool.Key()},
 				Message: fmt.Sprintf("What new nodes of %s would carry is not known: its launch template or configuration cannot be read.", pool.Key()),
 				Advice:  "If the template, its version or a group that it names was deleted, the pool cannot launch nodes: point it at one that exists.",
 			})

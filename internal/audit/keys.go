@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
@@ -40,23 +39,11 @@ func ParseCode(text string) (Code, error) {
 	return "", fmt.Errorf("%.200q is not one of the finding codes: %s", text, Codes())
 }
 
-var (
-	// terraformSuffix is what Terraform appends to a name_prefix.
-	terraformSuffix = regexp.MustCompile(`[-_]?\d{18}[0-9a-f]{8}$`)
-	// stackSuffix is what CloudFormation appends to the names in eksctl's stacks, and EKS to a remote access group.
-	stackSuffix = regexp.MustCompile(`^(eksctl-.+)-[0-9A-Za-z]{12,13}$|^(eks-remoteAccess)-[0-9a-f-]{36}$`)
-)
-
-// lastingName drops the generated end of a name, which changes when the object is made again.
-func lastingName(name string) string {
-	return stackSuffix.ReplaceAllString(terraformSuffix.ReplaceAllString(name, ""), "$1$2")
-}
-
 // lastingGroupNames names each group by what a rebuilt cluster would have again. Groups that would share a name keep their IDs.
 func lastingGroupNames(survey *topology.Survey) map[string]string {
 	names, uses := map[string]string{}, map[string]int{}
 	for id, group := range survey.Groups {
-		name := lastingName(group.Name)
+		name := topology.LastingName(group.Name)
 		if name == "terraform" {
 			name = group.Tags[topology.NameKey]
 		}

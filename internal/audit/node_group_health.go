@@ -44,7 +44,7 @@ func (a *auditor) nodeGroupHealth() []Finding {
 				kind.severity = Error
 			}
 			f := healthFinding(fmt.Sprintf("For node group %s, EKS reports", pool.Key()), issue)
-			f.subject, f.Severity, f.Advice, f.Affected = lastingName(pool.Key())+"/"+issue.Code, kind.severity, kind.advice, topology.IDs{pool.Key()}
+			f.subject, f.Severity, f.Advice, f.Affected = topology.LastingName(pool.Key())+"/"+issue.Code, kind.severity, kind.advice, topology.IDs{pool.Key()}
 			findings = append(findings, f)
 		}
 	}

@@ -45,7 +45,7 @@ func (a *auditor) tagSource(id, key string) string {
 		}
 	case variable != "":
 		return fmt.Sprintf("tags or %s of %s", variable, moduleName)
-	case group.Description == "Managed by Terraform", terraformSuffix.MatchString(group.Name):
+	case group.Description == "Managed by Terraform", topology.HasTerraformSuffix(group.Name):
 		return "the tags of the aws_security_group that declares it"
 	case group.MadeBy() == topology.MadeByController:
 		return "the --default-tags flag of the AWS Load Balancer Controller"

@@ -55,7 +55,7 @@ func (a *auditor) staleTrunks(pool topology.Pool, stale []topology.StaleTrunk) F
 	}
 	missing, extra = missing.With(), extra.With()
 	affected := topology.NewIDs(trunks...)
-	f := Finding{subject: lastingName(pool.Key()) + "/trunks", GroupIDs: missing.With(extra...), Affected: affected}
+	f := Finding{subject: topology.LastingName(pool.Key()) + "/trunks", GroupIDs: missing.With(extra...), Affected: affected}
 	model, nodes := "the node", topology.NewIDs(onNodes...).Brief()
 	if stale[0].CustomNetworking {
 		// The trunk carries no traffic of its own, and nothing ever updates it.
@@ -90,7 +90,7 @@ func (a *auditor) stalePool(pool topology.Pool) Finding {
 		}
 	}
 	finding := Finding{
-		subject: lastingName(pool.Key()), GroupIDs: missing.With(extra...), Affected: stale,
+		subject: topology.LastingName(pool.Key()), GroupIDs: missing.With(extra...), Affected: stale,
 		Message: fmt.Sprintf("%s has %s (%s) whose groups differ from what a new node would get.%s",
 			pool.Key(), topology.Count(len(stale), "node"), stale.Brief(), a.differences(missing, extra)),
 	}

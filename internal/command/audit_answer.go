@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/diagram"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/page"
@@ -149,7 +150,7 @@ func (c clusterAudit) draw(p page.Page, alone, withInfo bool) {
 		listInfos(p, infos)
 	}
 	if len(c.report.Paths.Paths) > 0 {
-		p.Diagram(c.report.Paths.Diagram)
+		p.Diagram(func() string { return diagram.Draw(c.report.Paths) })
 	}
 }
 

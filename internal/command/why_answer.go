@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/diagram"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/page"
@@ -171,7 +172,7 @@ func (a whyAnswer) draw(p page.Page) {
 			p.Code("shell", strings.Join(lists.Map(first.source.Missing, func(m traffic.MissingRule) string { return authorize(a.Region, m) }), "\n"))
 		}
 	}
-	p.Diagram(a.report.Diagram)
+	p.Diagram(func() string { return diagram.Draw(a.report) })
 }
 
 // authorize is the AWS CLI command that adds a rule.

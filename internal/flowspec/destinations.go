@@ -10,20 +10,20 @@ import (
 
 const maxDestinationGroups = 500
 
-// Destinations reads the destinations of ekssg_connectivity.
-func Destinations(value loose.Value) (map[string]traffic.Service, error) {
-	services := map[string]traffic.Service{}
+// Destinations reads the destinations of ekssg_connectivity as flows.
+func Destinations(value loose.Value) ([]traffic.Flow, error) {
+	var flows []traffic.Flow
 	mistakes := eachEntry(value, "destination", func(name string, entry loose.Value) error {
-		service, err := readDestination(entry)
+		flow, err := readDestination(name, entry)
 		if err == nil {
-			services[name] = service
+			flows = append(flows, flow)
 		}
 		return err
 	})
-	return services, errors.Join(mistakes...)
+	return flows, errors.Join(mistakes...)
 }
 
-func readDestination(value loose.Value) (traffic.Service, error) {
+func readDestination(name string, value loose.Value) (traffic.Flow, error) {
 	fields := value.Object("security_group_ids", "port", "protocol")
 	fields.Require("security_group_ids", "port")
 	var ids []string
@@ -37,13 +37,13 @@ func readDestination(value loose.Value) (traffic.Service, error) {
 	if len(ids) == 0 && fields.Known("security_group_ids") {
 		fields.Failf("security_group_ids is empty. Name at least one group")
 	}
-	service := traffic.Service{GroupIDs: topology.NewIDs(ids...)}
+	var ports topology.Ports
 	protocol := topology.CanonicalProtocol(choice(fields, "protocol", topology.TCP, topology.UDP, "6", "17"))
 	if port := fields.Int("port"); port != nil {
 		if *port < 1 || *port > topology.MaxPort {
 			fields.Failf("port must be between 1 and %d", topology.MaxPort)
 		}
-		service.Ports = topology.OnePort(protocol, int32(*port))
+		ports = topology.OnePort(protocol, int32(*port))
 	}
-	return service, fields.Err()
+	return traffic.DestinationFlow(name, topology.NewIDs(ids...), ports), fields.Err()
 }

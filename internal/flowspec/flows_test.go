@@ -9,6 +9,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/loose"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // parse reads JSON in which the string "?" is an unknown value.
@@ -100,7 +101,7 @@ func TestMisspeltKeyOfADestinationIsRefused(t *testing.T) {
 	if !strings.Contains(fmt.Sprint(err), `destination "bad": there is no key "protocl". Did you mean "protocol"?`) {
 		t.Errorf("got %v", err)
 	}
-	if dns := services["dns"]; len(services) != 1 || dns.Ports != topology.OnePort(topology.UDP, 53) || dns.GroupIDs.String() != "sg-0123abcd" {
+	if len(services) != 1 || services[0].Ports != topology.OnePort(topology.UDP, 53) || traffic.NamedIDs(services).String() != "sg-0123abcd" {
 		t.Errorf("got %v", services)
 	}
 }

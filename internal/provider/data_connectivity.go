@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/diagram"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
 	"github.com/ekssg/terraform-provider-ekssg/internal/flowspec"
@@ -147,7 +148,7 @@ func (s *connectivitySource) Read(ctx context.Context, req datasource.ReadReques
 			return err
 		}
 		m.ID, m.OK = stringOrNull(cluster.ARN), types.BoolValue(report.OK())
-		m.Paths, m.Diagram = lists.Map(report.Paths, newPathModel), types.StringValue(report.Diagram())
+		m.Paths, m.Diagram = lists.Map(report.Paths, newPathModel), types.StringValue(diagram.Draw(report))
 		return nil
 	})
 }
@@ -155,7 +156,7 @@ func (s *connectivitySource) Read(ctx context.Context, req datasource.ReadReques
 func (m *connectivityModel) options() traffic.Options {
 	destinations, _ := flowspec.Destinations(looseValue(m.Destinations)) // The validator has refused any mistake.
 	return traffic.Options{
-		WebhookPorts: webhookPorts(m.WebhookPorts), Destinations: destinations, Flows: readFlows(m.Flows), WithoutRuleIDs: words(m.WithoutRules),
+		WebhookPorts: webhookPorts(m.WebhookPorts), Flows: append(destinations, readFlows(m.Flows)...), WithoutRuleIDs: words(m.WithoutRules),
 	}
 }
 

@@ -1,4 +1,3 @@
-// Package reach works out what passes through security groups, network ACLs and routes.
 package reach
 
 // Verdict is what happens to traffic. Larger is worse.

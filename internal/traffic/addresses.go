@@ -3,125 +3,148 @@ package traffic
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"go4.org/netipx"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
-func (a *atlas) subnetRanges() *netipx.IPSet {
+func (x *index) subnetRanges() *netipx.IPSet {
 	var cidrs []netip.Prefix
-	for _, subnet := range a.survey.Subnets {
+	for _, subnet := range x.survey.Subnets {
 		cidrs = append(cidrs, subnet.CIDRs...)
 	}
-	return setOf(cidrs...)
+	return ipset.Of(cidrs...)
 }
 
-func (a *atlas) internetEnd() *End {
-	end := newEnd(InternetPlace, string(InternetPlace), []*site{{outside: true, spaces: a.internet, anyReplyPort: true}})
-	end.cidrs = everyAddress[:]
+func (x *index) internetEnd() *End {
+	end := newEnd(InternetPlace, string(InternetPlace), []*class{newClass(nil, reach.Location{Outside: true, Addresses: x.internet, SourcePorts: reach.HighPorts})})
+	end.cidrs = reach.Everywhere
 	return end
 }
 
 // s3 is the interface endpoint that captures S3's name, and otherwise S3's addresses, wherever the routes take them.
-func (a *atlas) s3() *End {
-	if i := slices.IndexFunc(a.endpoints, func(e *End) bool { return a.service(e.Endpoint) == string(S3Place) && e.Endpoint.CapturesDNS() }); i >= 0 {
-		end := newEnd(EndpointPlace, string(S3Place), a.endpoints[i].sites)
-		end.Endpoint = a.endpoints[i].Endpoint
+func (x *index) s3() *End {
+	if i := slices.IndexFunc(x.endpoints, func(e *End) bool { return x.service(e.Endpoint) == string(S3Place) && e.Endpoint.CapturesDNS() }); i >= 0 {
+		end := newEnd(EndpointPlace, string(S3Place), x.endpoints[i].classes)
+		end.Endpoint = x.endpoints[i].Endpoint
 		return end
 	}
 	var gateway *topology.Endpoint
-	for i := range a.survey.Endpoints {
-		if endpoint := &a.survey.Endpoints[i]; a.service(endpoint) == string(S3Place) && len(endpoint.GroupIDs) == 0 {
+	for i := range x.survey.Endpoints {
+		if endpoint := &x.survey.Endpoints[i]; x.service(endpoint) == string(S3Place) && len(endpoint.GroupIDs) == 0 {
 			gateway = endpoint
 		}
 	}
-	return a.listedService(S3Place, string(S3Place), gateway, a.survey.S3ListID)
+	return x.listedService(S3Place, string(S3Place), gateway, x.survey.S3ListID)
 }
 
 // gateway is the service behind a gateway endpoint.
-func (a *atlas) gateway(place Place, endpoint *topology.Endpoint) *End {
-	if a.service(endpoint) == string(S3Place) {
-		return a.listedService(S3Place, place.Name, endpoint, a.survey.S3ListID)
+func (x *index) gateway(place Place, endpoint *topology.Endpoint) *End {
+	if x.service(endpoint) == string(S3Place) {
+		return x.listedService(S3Place, place.Name, endpoint, x.survey.S3ListID)
 	}
-	return a.listedService(EndpointPlace, place.Name, endpoint, "")
+	return x.listedService(EndpointPlace, place.Name, endpoint, "")
 }
 
 // listedService is an AWS service that has a prefix list. While its entries are not known it is as the internet, but for
 // the rules and routes that name the list.
-func (a *atlas) listedService(kind PlaceKind, name string, gateway *topology.Endpoint, listID string) *End {
-	for _, t := range a.survey.RouteTables {
+func (x *index) listedService(kind PlaceKind, name string, gateway *topology.Endpoint, listID string) *End {
+	for _, t := range x.survey.RouteTables {
 		for _, route := range t.Routes {
 			if gateway != nil && listID == "" && route.TargetID == gateway.ID {
 				listID = route.PrefixListID
 			}
 		}
 	}
-	end := a.internetEnd()
-	end.Kind, end.Name, end.Endpoint, end.listID, end.sites[0].listID = kind, name, gateway, listID, listID
-	if listed := newSpace(setOf(a.survey.PrefixLists[listID].Entries...), exact); listed != nil {
-		end.sites[0].spaces[ipv4] = listed
+	end := x.internetEnd()
+	end.Kind, end.Name, end.Endpoint, end.listID, end.classes[0].PrefixListID = kind, name, gateway, listID, listID
+	if listed := reach.NewAddresses(ipset.Of(x.survey.PrefixLists[listID].Entries...), reach.Exact); listed != nil {
+		end.classes[0].Addresses[reach.IPv4] = listed
 	}
 	return end
 }
 
 // addresses is a subnet, a CIDR or a prefix list.
-func (a *atlas) addresses(place Place, source bool) *End {
+func (x *index) addresses(place Place, source bool) *End {
 	cidrs, listID := []netip.Prefix{place.Prefix}, ""
 	switch place.Kind {
 	case SubnetPlace:
-		if cidrs = a.survey.Subnets[place.Name].CIDRs; len(cidrs) == 0 {
-			return a.missing(place, topology.PartSubnets, topology.Keys(a.survey.Subnets))
+		if cidrs = x.survey.Subnets[place.Name].CIDRs; len(cidrs) == 0 {
+			return x.missing(place, topology.PartSubnets, topology.Keys(x.survey.Subnets))
 		}
 	case PrefixListPlace:
-		list, found := a.survey.PrefixLists[place.Name]
+		list, found := x.survey.PrefixLists[place.Name]
 		if !found {
-			return a.missing(place, topology.PartPrefixLists, topology.Keys(a.survey.PrefixLists))
+			return x.missing(place, topology.PartPrefixLists, topology.Keys(x.survey.PrefixLists))
 		}
 		cidrs, listID = list.Entries, place.Name
 	}
 	if place.Public() {
-		end := a.internetEnd()
-		end.Kind, end.Name, end.sites[0].spaces[1-familyOf(place.Prefix.Addr())] = place.Kind, place.Name, nil
+		end := x.internetEnd()
+		end.Kind, end.Name, end.classes[0].Addresses[1-reach.FamilyOf(place.Prefix.Addr())] = place.Kind, place.Name, nil
 		return end
 	}
-	end := a.ranges(place.Kind, place.Name, cidrs, source)
-	for _, s := range end.sites {
-		s.listID = listID
+	end := x.ranges(place.Kind, place.Name, cidrs, source)
+	for _, s := range end.classes {
+		s.PrefixListID = listID
 	}
 	end.listID = listID
 	return end
 }
 
 // ranges is some addresses: those outside the VPC, those that interfaces hold, and the rest of each subnet's.
-func (a *atlas) ranges(kind PlaceKind, name string, cidrs []netip.Prefix, source bool) *End {
-	all := setOf(cidrs...)
-	var sites []*site
-	if inside := intersect(all, a.vpcRanges); !isEmpty(inside) {
+func (x *index) ranges(kind PlaceKind, name string, cidrs []netip.Prefix, source bool) *End {
+	all := ipset.Of(cidrs...)
+	var classes []*class
+	if inside := ipset.Intersect(all, x.vpc.Ranges); !ipset.IsEmpty(inside) {
 		var held []netip.Prefix
-		sites, held = a.holders(inside, cidrs, source)
-		free := subtract(inside, setOf(held...))
-		for _, id := range topology.Keys(a.subnets) {
-			if part := spacesOf(intersect(free, setOf(a.survey.Subnets[id].CIDRs...)), exact); part != (spaces{}) {
-				sites = append(sites, &site{subnetID: id, spaces: part, public: perhapsPublic})
-			}
+		classes, held = x.holders(inside, cidrs, source)
+		free := ipset.Subtract(inside, ipset.Of(held...))
+		for _, id := range x.subnetsOverlapping(free) {
+			part := reach.NewDualStack(ipset.Intersect(free, ipset.Of(x.survey.Subnets[id].CIDRs...)), reach.Exact)
+			classes = append(classes, newClass(nil, reach.Location{SubnetID: id, Addresses: part, Public: reach.PerhapsPublic}))
 		}
-		if len(sites) == 0 {
+		if len(classes) == 0 {
 			// No subnet has these addresses yet.
-			sites = []*site{{spaces: spacesOf(inside, exact)}}
+			classes = []*class{newClass(nil, reach.Location{Addresses: reach.NewDualStack(inside, reach.Exact)})}
 		}
 	}
-	if outside := spacesOf(subtract(all, a.vpcRanges), exact); outside != (spaces{}) {
+	if outside := reach.NewDualStack(ipset.Subtract(all, x.vpc.Ranges), reach.Exact); outside != (reach.DualStack{}) {
 		// Without the subnets nothing can be told to be outside.
-		sites = append(sites, &site{outside: len(a.subnets) > 0, spaces: outside})
+		classes = append(classes, newClass(nil, reach.Location{Outside: len(x.vpc.Subnets) > 0, Addresses: outside}))
 	}
-	end := newEnd(kind, name, sites)
-	if end.cidrs = cidrs; len(sites) == 0 {
+	end := newEnd(kind, name, classes)
+	if end.cidrs = cidrs; len(classes) == 0 {
 		end.unknown = name + " has no addresses"
 	}
 	return end
 }
+
+func (x *index) subnetsOverlapping(set *netipx.IPSet) topology.IDs {
+	var ids []string
+	if !ipset.IsEmpty(set) {
+		for id, subnet := range x.survey.Subnets {
+			if slices.ContainsFunc(subnet.CIDRs, set.OverlapsPrefix) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return topology.NewIDs(ids...)
+}
+
+// isLattice reports whether an end is VPC Lattice's addresses, to which only AWS writes routes.
+func (x *index) isLattice(end *End) bool {
+	list := x.survey.PrefixLists[end.listID]
+	return list.MaxEntries == 0 && strings.HasSuffix(list.Name, ".vpc-lattice") ||
+		len(end.cidrs) > 0 && ipset.IsEmpty(ipset.Subtract(ipset.Of(end.cidrs...), latticeRanges))
+}
+
+var latticeRanges = ipset.Parse("169.254.171.0/24", "fd00:ec2:80::/64")
 
 // opensConnections is false for the interfaces that only answer, or only pass on others' traffic.
 func opensConnections(iface *topology.Interface) bool {
@@ -130,42 +153,42 @@ func opensConnections(iface *topology.Interface) bool {
 	}, iface.Role)
 }
 
-// holders returns the sites of the interfaces that hold some of the addresses, and those of cidrs that are a single
+// holders returns the classes of the interfaces that hold some of the addresses, and those of cidrs that are a single
 // address which one of them holds.
-func (a *atlas) holders(inside *netipx.IPSet, cidrs []netip.Prefix, source bool) (sites []*site, held []netip.Prefix) {
+func (x *index) holders(inside *netipx.IPSet, cidrs []netip.Prefix, source bool) (classes []*class, held []netip.Prefix) {
 	singles := slices.DeleteFunc(slices.Clone(cidrs), func(p netip.Prefix) bool { return !p.IsSingleIP() })
-	wide := subtract(inside, setOf(singles...))
+	wide := ipset.Subtract(inside, ipset.Of(singles...))
 	var within []*topology.Interface
-	for _, iface := range a.interfaces(func(iface *topology.Interface) bool { return holds(iface, inside) }) {
+	for _, iface := range x.holding(inside) {
 		if holds(iface, wide) {
 			if iface.Role != topology.RoleTrunk && (!source || opensConnections(iface)) {
 				within = append(within, iface)
 			}
 			continue
 		}
-		own := pin(a.alike([]*topology.Interface{iface}))[0].clipped(inside)
-		sites = append(sites, own)
-		for _, s := range own.spaces {
+		own := pin(x.alike([]*topology.Interface{iface}))[0].clipped(inside)
+		classes = append(classes, own)
+		for _, s := range own.Addresses {
 			if s != nil {
-				held = append(held, s.prefixes...)
+				held = append(held, s.Prefixes...)
 			}
 		}
 	}
-	for _, s := range a.alike(within) {
-		sites = append(sites, s.clipped(wide))
+	for _, s := range x.alike(within) {
+		classes = append(classes, s.clipped(wide))
 	}
-	return lists.Where(sites, func(s *site) bool { return s.spaces != spaces{} }), held
+	return lists.Where(classes, func(s *class) bool { return s.Addresses != reach.DualStack{} }), held
 }
 
 func holds(iface *topology.Interface, set *netipx.IPSet) bool {
 	return slices.ContainsFunc(iface.Addresses, set.Contains) || slices.ContainsFunc(iface.Delegated, set.OverlapsPrefix)
 }
 
-// clipped cuts the site's addresses down to those in set.
-func (s *site) clipped(set *netipx.IPSet) *site {
-	for f, all := range s.spaces {
+// clipped cuts the class's addresses down to those in set.
+func (s *class) clipped(set *netipx.IPSet) *class {
+	for f, all := range s.Addresses {
 		if all != nil {
-			s.spaces[f] = newSpace(intersect(all.set, set), all.extent)
+			s.Addresses[f] = reach.NewAddresses(ipset.Intersect(all.Set, set), all.Extent)
 		}
 	}
 	return s

@@ -6,37 +6,33 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
-func (a *atlas) namedBalancer(place Place) *End {
+func (x *index) namedBalancer(place Place) *End {
 	var names topology.IDs
-	for _, balancer := range a.survey.LoadBalancers {
+	for _, balancer := range x.survey.LoadBalancers {
 		names = names.With(balancerPrefix + balancer.Name)
 	}
 	name := find(place.Name, names)
-	for i, balancer := range a.survey.LoadBalancers {
+	for i, balancer := range x.survey.LoadBalancers {
 		if balancerPrefix+balancer.Name == name {
-			return a.balancer(&a.survey.LoadBalancers[i], a.interfaces(isBalancer))
+			return x.balancer(&x.survey.LoadBalancers[i])
 		}
 	}
-	return a.missing(place, topology.PartLoadBalancers, names)
+	return x.missing(place, topology.PartLoadBalancers, names)
 }
 
-func isBalancer(iface *topology.Interface) bool {
-	return iface.Role == topology.RoleLoadBalancer
-}
-
-// balancer finds a load balancer's interfaces among some. An NLB keeps its addresses, and an ALB takes new ones as it scales.
-func (a *atlas) balancer(balancer *topology.LoadBalancer, among []*topology.Interface) *End {
-	interfaces := slices.DeleteFunc(slices.Clone(among), func(iface *topology.Interface) bool { return !balancer.InterfaceIDs.Has(iface.ID) })
-	sites := a.spread(site{groups: balancer.GroupIDs, anyReplyPort: true, public: perhapsPublic}, interfaces, balancer.SubnetIDs, false)
+// balancer is a load balancer as an end. An NLB keeps its addresses, and an ALB takes new ones as it scales.
+func (x *index) balancer(balancer *topology.LoadBalancer) *End {
+	classes := x.spread(*newClass(balancer.GroupIDs, reach.Location{SourcePorts: reach.HighPorts, Public: reach.PerhapsPublic}), x.interfacesOf(balancer.InterfaceIDs), balancer.SubnetIDs, false)
 	if balancer.Network {
-		pin(sites)
+		pin(classes)
 	}
-	end := newEnd(LoadBalancerPlace, balancerPrefix+balancer.Name, sites)
+	end := newEnd(LoadBalancerPlace, balancerPrefix+balancer.Name, classes)
 	if len(balancer.GroupIDs) == 0 && slices.ContainsFunc(balancer.TargetGroups, func(g topology.TargetGroup) bool { return g.PreservesClientIP }) {
 		end.caveat = end.Name + " has no security group and keeps its clients' addresses, so its own carry little but health checks, " +
 			"and the targets must admit the clients' ranges too"
@@ -57,14 +53,14 @@ func (b *builtIn) balancers() {
 	if len(b.survey.LoadBalancers) == 0 {
 		return
 	}
-	siteOf, interfaces := b.memberSites(), b.interfaces(isBalancer)
+	classOf := b.memberClasses()
 	for i := range b.survey.LoadBalancers {
 		balancer := &b.survey.LoadBalancers[i]
 		var order []listener
-		sites, groups := map[listener][]*site{}, map[listener]topology.IDs{}
+		classes, groups := map[listener][]*class{}, map[listener]topology.IDs{}
 		for _, group := range balancer.TargetGroups {
 			for _, member := range group.Members {
-				s := siteOf[topology.Member{InstanceID: member.InstanceID, Address: member.Address}]
+				s := classOf[topology.Member{InstanceID: member.InstanceID, Address: member.Address}]
 				if s == nil {
 					continue
 				}
@@ -73,29 +69,32 @@ func (b *builtIn) balancers() {
 					all = lists.AppendNew(all, listener{s.owner, topology.OnePort(protocol, member.Port), group.PreservesClientIP, member.Address.Is6()})
 				}
 				for _, l := range all {
-					if sites[l] == nil {
+					if classes[l] == nil {
 						order = append(order, l)
 					}
-					if sites[l] = lists.AppendNew(sites[l], s); !groups[l].Has(group.Name) {
+					if classes[l] = lists.AppendNew(classes[l], s); !groups[l].Has(group.Name) {
 						groups[l] = groups[l].With(group.Name)
 					}
 				}
 			}
 		}
-		from := b.balancer(balancer, interfaces)
+		from := b.balancer(balancer)
 		for _, l := range order {
-			b.toListener(from, l, sites[l]).Services = groups[l]
+			b.toListener(from, l, classes[l]).Services = groups[l]
 		}
 	}
 }
 
-func (b *builtIn) toListener(from *End, l listener, sites []*site) *Path {
-	f := map[bool]family{false: ipv4, true: ipv6}[l.v6]
+func (b *builtIn) toListener(from *End, l listener, classes []*class) *Path {
+	f := map[bool]reach.Family{false: reach.IPv4, true: reach.IPv6}[l.v6]
 	to := newEnd(PoolPlace, l.pool, nil)
-	for _, s := range sites {
-		to.sites, to.GroupIDs = append(to.sites, s.narrowed(1-f, nil)), to.GroupIDs.With(s.groups...)
+	for _, s := range classes {
+		one := *s
+		one.Addresses[1-f] = nil
+		to.classes, to.GroupIDs = append(to.classes, &one), to.GroupIDs.With(s.GroupIDs...)
 	}
-	to.Pool, to.scope = b.pools[slices.IndexFunc(b.pools, func(p *End) bool { return p.Name == l.pool })].Pool, b.workloads
+	i, _ := slices.BinarySearchFunc(b.pools, to, byName)
+	to.Pool, to.scope = b.pools[i].Pool, b.workloads
 	if !l.fromClients {
 		return b.add(from, to, l.ports, LoadBalancer)
 	}
@@ -105,22 +104,22 @@ func (b *builtIn) toListener(from *End, l listener, sites []*site) *Path {
 // fromClients adds the path of traffic that keeps its clients' addresses. They may be anywhere, so it is blocked only
 // if no rule admits any of them. A rule that names the load balancer's group admits them all.
 func (b *builtIn) fromClients(balancer, to *End, ports topology.Ports) *Path {
-	at := func(where spaces) *End {
-		end := newEnd(LoadBalancerPlace, balancer.Name, []*site{{groups: balancer.GroupIDs, spaces: where}})
+	at := func(where reach.DualStack) *End {
+		end := newEnd(LoadBalancerPlace, balancer.Name, []*class{newClass(balancer.GroupIDs, reach.Location{Addresses: where})})
 		end.scope = balancer
 		return end
 	}
-	facesInternet := slices.ContainsFunc(balancer.sites, func(s *site) bool { return s.public == public })
-	anywhere := subtract(publicAddresses, b.vpcRanges)
+	facesInternet := slices.ContainsFunc(balancer.classes, func(s *class) bool { return s.Public == reach.Public })
+	anywhere := ipset.Subtract(ipset.Public, b.vpc.Ranges)
 	if !facesInternet {
-		anywhere = setOf(everyAddress[:]...)
-		for _, s := range balancer.sites {
-			if own := s.spaces[ipv4]; own != nil && own.extent == exact {
-				anywhere = subtract(anywhere, own.set)
+		anywhere = ipset.Of(reach.Everywhere...)
+		for _, s := range balancer.classes {
+			if own := s.Addresses[reach.IPv4]; own != nil && own.Extent == reach.Exact {
+				anywhere = ipset.Subtract(anywhere, own.Set)
 			}
 		}
 	}
-	path := b.add(at(spacesOf(anywhere, unlocated)), to, ports, LoadBalancer)
+	path := b.add(at(reach.NewDualStack(anywhere, reach.Unlocated)), to, ports, LoadBalancer)
 	if path.Verdict == reach.Unknown {
 		path.Outcome = Outcome{Notes: []string{"the traffic keeps its clients' addresses, so rules by address were not judged"}}
 	}
@@ -129,37 +128,37 @@ func (b *builtIn) fromClients(balancer, to *End, ports topology.Ports) *Path {
 	}
 	if len(path.Missing) == 0 {
 		path.Causes[0].Text = fmt.Sprintf("no ingress rule on %s allows %s from the clients of %s", b.survey.Groups.Labels(to.GroupIDs), ports, balancer.Name)
-		path.Causes[0].Cure = fmt.Sprintf("%s keeps its clients' addresses, so admit the clients' ranges on %s in %s.", balancer.Name, ports, b.BestGroup(to.sites[0].groups))
+		path.Causes[0].Cure = fmt.Sprintf("%s keeps its clients' addresses, so admit the clients' ranges on %s in %s.", balancer.Name, ports, b.BestGroup(to.classes[0].GroupIDs))
 	}
-	if !facesInternet && b.judge(at(b.nowhere), to, ports).Verdict != reach.Blocked {
+	if !facesInternet && b.judge(question{from: at(b.nowhere), to: to, ports: ports}).Verdict != reach.Blocked {
 		path.excuse("its own addresses are admitted, which is enough for clients that come through PrivateLink")
 	}
 	return path
 }
 
-// memberSites finds the sites of the targets that are the cluster's nodes or pods. Its keys have no ports.
-func (a *atlas) memberSites() map[topology.Member]*site {
-	found := map[topology.Member]*site{}
+// memberClasses finds the classes of the targets that are the cluster's nodes or pods. Its keys have no ports.
+func (x *index) memberClasses() map[topology.Member]*class {
+	found := map[topology.Member]*class{}
 	// The CNI delegates /28 and /80 prefixes, so a target's address names the only one that can hold it.
 	byPrefix := map[netip.Prefix][]topology.Member{}
-	for _, balancer := range a.survey.LoadBalancers {
+	for _, balancer := range x.survey.LoadBalancers {
 		for _, group := range balancer.TargetGroups {
 			for _, m := range group.Members {
 				member := topology.Member{InstanceID: m.InstanceID, Address: m.Address}
 				found[member] = nil
-				if prefix, err := m.Address.Prefix(map[family]int{ipv4: 28, ipv6: 80}[familyOf(m.Address)]); err == nil && m.Address.IsValid() {
+				if prefix, err := m.Address.Prefix(map[reach.Family]int{reach.IPv4: 28, reach.IPv6: 80}[reach.FamilyOf(m.Address)]); err == nil && m.Address.IsValid() {
 					byPrefix[prefix] = append(byPrefix[prefix], member)
 				}
 			}
 		}
 	}
-	place := func(member topology.Member, s *site) {
+	place := func(member topology.Member, s *class) {
 		if _, wanted := found[member]; wanted {
 			found[member] = s
 		}
 	}
-	for _, s := range a.workloads.sites {
-		for _, iface := range s.members {
+	for _, s := range x.workloads.classes {
+		for _, iface := range s.Interfaces {
 			if s.workload == topology.NodeWorkload {
 				place(topology.Member{InstanceID: iface.InstanceID}, s)
 			}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
-	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -100,16 +99,16 @@ func (b *builtIn) toAll(clients, servers []*End, ports []topology.Ports, purpose
 func (b *builtIn) probes() {
 	nodes := b.poolsWith(isInstance)
 	for _, pods := range b.poolsWith(hasOwnGroups) {
-		i := slices.IndexFunc(nodes, func(e *End) bool { return e.Pool == pods.Pool })
-		if i < 0 {
+		i, found := slices.BinarySearchFunc(nodes, pods, byName)
+		if !found {
 			continue
 		}
 		var sets []string
-		for _, s := range pods.sites {
-			sets = lists.AppendNew(sets, s.groups.String())
+		for _, s := range pods.classes {
+			sets = lists.AppendNew(sets, s.GroupIDs.String())
 		}
 		for _, set := range sets {
-			to := newEnd(PoolPlace, pods.Name, lists.Where(pods.sites, func(s *site) bool { return s.groups.String() == set }))
+			to := newEnd(PoolPlace, pods.Name, lists.Where(pods.classes, func(s *class) bool { return s.GroupIDs.String() == set }))
 			to.Pool = pods.Pool
 			path := Path{From: nodes[i], To: to, Ports: anyTCPPort, Purpose: Probe, Advisory: true, Outcome: b.judgeAny(nodes[i], to, anyTCPPort)}
 			b.paths = append(b.paths, path)
@@ -178,25 +177,5 @@ func (b *builtIn) standIns() {
 
 // ControlPlanePorts returns the TCP ports on which the control plane reaches every pool, in order.
 func (n *Network) ControlPlanePorts() []topology.Ports {
-	to := n.allPools(n.poolsWith(n.hostsAnyPod))
-	var clauses []clause
-	for _, id := range to.GroupIDs.With(n.control.GroupIDs...) {
-		for _, rule := range n.variant.Rules[id] {
-			clauses = append(clauses, clause{ports: clausePorts(rule.Ports)})
-		}
-	}
-	for _, acl := range n.acls {
-		clauses = slices.Concat(clauses, acl.clauses[topology.Ingress], acl.clauses[topology.Egress])
-	}
-	var open []topology.Ports
-	for _, atom := range atoms(clauses, anyTCPPort) {
-		switch last := len(open) - 1; {
-		case n.judge(n.control, to, atom).Verdict != reach.Allowed:
-		case last >= 0 && open[last].To+1 == atom.From:
-			open[last].To = atom.To
-		default:
-			open = append(open, atom)
-		}
-	}
-	return open
+	return n.openToAll(question{from: n.control, to: n.allPools(n.poolsWith(n.hostsAnyPod)), ports: anyTCPPort}).Ranges()
 }

@@ -18,6 +18,12 @@ type Flow struct {
 	ExpectBlocked bool
 }
 
+// DestinationFlow is the flow from every pool to whatever carries all of some groups, as if it carried no other.
+func DestinationFlow(name string, groupIDs topology.IDs, ports topology.Ports) Flow {
+	to := Place{Kind: DestinationPlace, Name: string(DestinationPlace) + "/" + name, groups: groupIDs.String()}
+	return Flow{From: []Place{{Kind: AllPoolsPlace, Name: string(AllPoolsPlace)}}, To: []Place{to}, Ports: ports}
+}
+
 // Places returns every place that the flows name, once.
 func Places(flows []Flow) []Place {
 	var places []Place
@@ -40,6 +46,7 @@ func NamedIDs(flows []Flow) topology.IDs {
 		if place.Kind == GroupPlace || place.Kind == PrefixListPlace {
 			ids = append(ids, place.Name)
 		}
+		ids = append(ids, strings.Split(place.groups, ", ")...)
 	}
 	return topology.NewIDs(ids...)
 }

@@ -16,33 +16,33 @@ import (
 // Auto Mode runs DNS on each node, so its pools neither ask nor answer across the network.
 
 // sharesNodeGroups is true wherever any pod may be placed.
-func (a *atlas) sharesNodeGroups(_ *End, s *site) bool {
+func (x *index) sharesNodeGroups(_ *End, s *class) bool {
 	return s.workload != topology.OwnGroupPods
 }
 
 // hostsAnyPod leaves out, as well, Fargate pods that a SecurityGroupPolicy has given other groups.
-func (a *atlas) hostsAnyPod(pool *End, s *site) bool {
-	return a.sharesNodeGroups(pool, s) && (s.workload != topology.FargatePod || s.groups.Has(a.survey.Cluster.PrimaryID))
+func (x *index) hostsAnyPod(pool *End, s *class) bool {
+	return x.sharesNodeGroups(pool, s) && (s.workload != topology.FargatePod || s.GroupIDs.Has(x.survey.Cluster.PrimaryID))
 }
 
-func runsKubelet(_ *End, s *site) bool {
+func runsKubelet(_ *End, s *class) bool {
 	return s.workload == topology.NodeWorkload || s.workload == topology.FargatePod
 }
 
-func isInstance(_ *End, s *site) bool {
+func isInstance(_ *End, s *class) bool {
 	return s.workload == topology.NodeWorkload
 }
 
-func hasOwnGroups(_ *End, s *site) bool {
+func hasOwnGroups(_ *End, s *class) bool {
 	return s.workload == topology.OwnGroupPods
 }
 
-func asksDNS(pool *End, _ *site) bool {
+func asksDNS(pool *End, _ *class) bool {
 	return pool.Pool.Kind != topology.AutoMode
 }
 
-func (a *atlas) servesDNS(pool *End, s *site) bool {
-	return asksDNS(pool, s) && a.hostsAnyPod(pool, s)
+func (x *index) servesDNS(pool *End, s *class) bool {
+	return asksDNS(pool, s) && x.hostsAnyPod(pool, s)
 }
 
 var (

@@ -80,8 +80,12 @@ var replySamples = map[bool][]int32{true: samples(32768, 60999), false: {32769, 
 
 // delivers sends a packet and its replies. With some, one reply port at each ACL is enough.
 func (w *randomWorld) delivers(p packet, some bool) bool {
+	ports := replySamples[some]
+	if p.from.translates && p.to.subnet == "" {
+		ports = slices.Concat(ports, map[bool][]int32{true: samples(1024, 65535), false: {1024, 5433, 10252, 61000}}[some])
+	}
 	replies := func(subnet string, direction topology.Direction, address netip.Addr) bool {
-		return some == slices.ContainsFunc(replySamples[some], func(port int32) bool { return some == w.aclPasses(subnet, direction, address, p.protocol, port) })
+		return some == slices.ContainsFunc(ports, func(port int32) bool { return some == w.aclPasses(subnet, direction, address, p.protocol, port) })
 	}
 	switch {
 	case !w.groupsPass(p.from, p.to, p.target, topology.Egress, p) || !w.groupsPass(p.to, p.from, p.source, topology.Ingress, p):
@@ -133,8 +137,7 @@ func (w *randomWorld) oracle(path Path) reach.Verdict {
 		for _, to := range targets {
 			for _, port := range samples(path.Ports.From, path.Ports.To) {
 				switch delivered, sent := w.count(from, to, from.v6 != nil && to.v6 != nil, path.Ports.Protocol, port, false); {
-				// Checks that each pass some future addresses may together pass none. That is reported as unknown.
-				case delivered == 0 && (sent == 1 || path.Verdict != reach.Unknown || len(path.Causes) == 1):
+				case delivered == 0:
 					return reach.Blocked
 				case delivered < sent:
 					verdict = reach.Unknown
@@ -239,5 +242,42 @@ func TestMissingRulesTakeThePathThroughTheGroups(t *testing.T) {
 				t.Fatalf("seed %d: with %v the path is %s (%s), and %s by the oracle", seed, path.Missing, after.Verdict, after.Reason(), w.oracle(after))
 			}
 		}
+	}
+}
+
+// Sorting a large target into sets must change nothing, so each pool's path to all is compared with its paths to each.
+func TestAPathToManyPoolsIsTheSumOfThePathsToEach(t *testing.T) {
+	t.Parallel()
+	seen := map[reach.Verdict]int{}
+	for seed := range uint64(25) {
+		w := newRandomWorld(seed)
+		w.addManyPools()
+		n := New(t.Context(), &w.survey)
+		pools := n.poolsWith(n.hostsAnyPod)
+		all := n.allPools(pools)
+		for _, from := range pools[:8] {
+			ports := pick(w.Rand, topology.HTTPS, topology.Ports{Protocol: "tcp", From: 442, To: 5432})
+			var verdict reach.Verdict
+			var unreached []*End
+			var open reach.PortSet
+			var passing, opening topology.IDs
+			for _, to := range pools {
+				one, access := n.path(from, to, ports, DNS), n.Access(from, to, ports)
+				verdict, passing, open, opening = max(verdict, one.Verdict), passing.With(one.RuleIDs...), open.Union(access.Ports), opening.With(access.RuleIDs...)
+				if one.Verdict != reach.Allowed {
+					unreached = append(unreached, to)
+				}
+			}
+			got, access := n.path(from, all, ports, DNS), n.Access(from, all, ports)
+			if seen[verdict]++; got.Verdict != verdict || len(Names(unreached).Without(Names(got.Unreached))) > 0 || verdict == reach.Allowed && !slices.Equal(got.RuleIDs, passing) {
+				t.Fatalf("seed %d, %s: %s, short of %s, by %s; want %s, short of %s, by %s", seed, from.Name, got.Verdict, Names(got.Unreached), got.RuleIDs, verdict, Names(unreached), passing)
+			}
+			if !access.Ports.Equal(open) || len(opening.Without(access.RuleIDs)) > 0 {
+				t.Fatalf("seed %d, %s: %s by %s, want %s by %s", seed, from.Name, access.Ports, access.RuleIDs, open, opening)
+			}
+		}
+	}
+	if seen[reach.Allowed] < 5 || seen[reach.Blocked] < 5 {
+		t.Errorf("the worlds are one-sided: %v", seen)
 	}
 }

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,15 +33,39 @@ type MissingRule struct {
 	Beyond string
 }
 
+// MissingEntry is an entry that a network ACL lacks. It has no number yet, and must come before any that denies it.
+type MissingEntry struct {
+	ACLID string
+	topology.ACLEntry
+}
+
+// MissingRoute is a route that a table lacks. Its target is set only where the path itself shows it.
+type MissingRoute struct {
+	TableID, SubnetID string
+	topology.Route
+	// Replaces is true when the table has a blackhole for the destination, whose target is then the one that is gone.
+	Replaces bool
+	// Inward is true when the route is for the replies to traffic from outside, and Public when what takes it has a public address.
+	Inward, Public bool
+}
+
+// LayerName names a layer in a sentence.
+func LayerName(layer reach.Layer) string {
+	return map[reach.Layer]string{reach.GroupLayer: "security group", reach.ACLLayer: "network ACL", reach.RouteLayer: "route"}[layer]
+}
+
 // Outcome is the judgement of traffic between two ends.
 type Outcome struct {
 	Verdict reach.Verdict
-	// RuleIDs are the security group rules that let traffic through.
+	// RuleIDs are all the security group rules that let some of the traffic through.
 	RuleIDs topology.IDs
 	// Causes say, worst first, why it is not allowed.
 	Causes []Cause
 	// Missing are rules that, all added, take it through the security groups.
 	Missing []MissingRule
+	// MissingEntries and MissingRoutes are the same for network ACLs and route tables.
+	MissingEntries []MissingEntry
+	MissingRoutes  []MissingRoute
 	// Notes say by what the traffic leaves the VPC, and where the judgement stops.
 	Notes []string
 }
@@ -85,19 +110,8 @@ func (o *Outcome) refuse(cause Cause) {
 		}
 		o.Causes = slices.Delete(o.Causes, i, i+1)
 	}
-	at := slices.IndexFunc(o.Causes, func(c Cause) bool { return c.Verdict < cause.Verdict })
-	if at < 0 {
-		at = len(o.Causes)
-	}
+	at, _ := slices.BinarySearchFunc(o.Causes, cause.Verdict, func(c Cause, v reach.Verdict) int { return cmp.Or(cmp.Compare(v, c.Verdict), -1) })
 	o.Causes = slices.Insert(o.Causes, at, cause)
-}
-
-func (o *Outcome) allowBy(ruleIDs []string) {
-	for _, id := range ruleIDs {
-		if !o.RuleIDs.Has(id) {
-			o.RuleIDs = o.RuleIDs.With(id)
-		}
-	}
 }
 
 func (o *Outcome) note(text string) {

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -57,20 +58,61 @@ func pathFor(t *testing.T, report Report, purpose Purpose) Path {
 	return report.Paths[i]
 }
 
-func TestWorkFollowsGroupSetsAndSubnetsNotNodesOrPools(t *testing.T) {
-	t.Parallel()
-	work := func(pools, nodes int) (sites, filters int) {
-		s := plainSurvey("sg-0", "sg-1")
-		for i := range pools {
-			addPool(s, fmt.Sprint(i), nodes, fmt.Sprint("sg-", i%2))
-		}
-		network := New(t.Context(), s)
-		return len(pathFor(t, network.Check(Options{}), DNS).To.sites), len(network.filters)
+func ownGroups(pools int) (ids []string) {
+	for i := range pools {
+		ids = append(ids, fmt.Sprintf("sg-own%04d", i))
 	}
-	fewSites, fewFilters := work(2, 2)
-	// Two group sets in two subnets.
-	if sites, filters := work(50, 200); sites != 4 || fewSites != 4 || filters != fewFilters {
-		t.Errorf("4 nodes make %d sites and %d filters, and 10,000 make %d and %d", fewSites, fewFilters, sites, filters)
+	return ids
+}
+
+func TestTheWorkOfAPathToAllPoolsDoesNotGrowWithThemOrTheirSubnets(t *testing.T) {
+	t.Parallel()
+	work := func(pools, subnets int) int {
+		s := plainSurvey(ownGroups(pools)...)
+		for i := range subnets {
+			s.Subnets[fmt.Sprint("subnet-", i)] = topology.Subnet{CIDRs: []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", i))}}
+		}
+		for i, id := range ownGroups(pools) {
+			admit(s, id, topology.Rule{Permission: topology.Permission{PeerID: id}})
+			admit(s, id, topology.Rule{Permission: topology.Permission{CIDR: netip.MustParsePrefix("172.16.0.0/12")}})
+			if addPool(s, id, 3, "sg-p", id); i > 0 {
+				s.Pools[i].SubnetIDs = topology.Keys(s.Subnets)
+			}
+		}
+		n := New(t.Context(), s)
+		all := n.poolsWith(n.hostsAnyPod)
+		return len(n.judge(question{from: all[0], to: n.allPools(all), ports: topology.HTTPS}).ways)
+	}
+	if few, many := work(20, 2), work(400, 2); few != many {
+		t.Errorf("%d ways for 20 pools, and %d for 400", few, many)
+	}
+	if few, many := work(20, 5), work(20, 50); few != many {
+		t.Errorf("%d ways for 5 subnets, and %d for 50", few, many)
+	}
+}
+
+func TestACancelledNetworkAnswersUnknown(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey()
+	addPool(s, "web", 1, "sg-p")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	flow := flowOf("internet", "pools", topology.HTTPS)
+	flow.ExpectBlocked = true
+	for _, path := range New(ctx, s).Check(Options{Flows: []Flow{flow}}).Paths {
+		if path.Verdict != reach.Unknown {
+			t.Errorf("%s to %s is %s", path.From.Name, path.To.Name, path.Verdict)
+		}
+	}
+}
+
+func TestEveryRuleThatAllowsAPathIsCredited(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey()
+	addPool(s, "web", 1, "sg-p")
+	s.Rules["sg-p"] = append(s.Rules["sg-p"], topology.Rule{ID: "sgr-too", Permission: topology.Permission{Direction: topology.Ingress, Ports: topology.HTTPS, CIDR: netip.MustParsePrefix("10.0.0.0/8")}})
+	if got := pathFor(t, New(t.Context(), s).Check(Options{}), API).RuleIDs.String(); got != "sgr-in, sgr-out, sgr-too" {
+		t.Errorf("credited: %s", got)
 	}
 }
 

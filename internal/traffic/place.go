@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -28,7 +30,7 @@ const (
 	PrefixListPlace   PlaceKind = "prefix list"
 	EndpointPlace     PlaceKind = "endpoint"
 	LoadBalancerPlace PlaceKind = "load balancer"
-	// DestinationPlace is an entry of Options.Destinations. It cannot be parsed.
+	// DestinationPlace is the target of a DestinationFlow. It cannot be parsed.
 	DestinationPlace PlaceKind = "destination"
 )
 
@@ -45,6 +47,8 @@ type Place struct {
 	Name string
 	// Prefix is set on an AddressPlace.
 	Prefix netip.Prefix
+	// groups are those of a DestinationPlace.
+	groups string
 }
 
 func (p Place) String() string {
@@ -58,8 +62,8 @@ func (p Place) Public() bool {
 
 // Vast reports whether the place is the internet, or so much of it that it may be a slip such as /3 for /32.
 func (p Place) Vast() bool {
-	widest := map[family]int{ipv4: 8, ipv6: 16}[familyOf(p.Prefix.Addr())]
-	return p.Public() || p.Kind == AddressPlace && p.Prefix.Bits() < widest && publicAddresses.OverlapsPrefix(p.Prefix)
+	widest := map[reach.Family]int{reach.IPv4: 8, reach.IPv6: 16}[reach.FamilyOf(p.Prefix.Addr())]
+	return p.Public() || p.Kind == AddressPlace && p.Prefix.Bits() < widest && ipset.Public.OverlapsPrefix(p.Prefix)
 }
 
 var (

@@ -79,12 +79,8 @@ func (p Path) Reason() string {
 }
 
 func (n *Network) path(from, to *End, ports topology.Ports, purpose Purpose) Path {
-	if purpose == Pod && ports.From < ports.To {
-		n = new(*n)
-		n.mostPorts = true
-	}
-	t := n.judge(from, to, ports)
-	return Path{From: from, To: to, Ports: ports, Purpose: purpose, Outcome: t.Outcome, Unreached: t.unreached()}
+	e := n.judge(question{from: from, to: to, ports: ports, mostPorts: purpose == Pod && ports.From < ports.To})
+	return Path{From: from, To: to, Ports: ports, Purpose: purpose, Outcome: e.Outcome, Unreached: e.unreached()}
 }
 
 // Paths judges a flow, with one path for each pair of places. pools gives one for each pool, but stays whole as the target of pools.
@@ -118,38 +114,26 @@ func (n *Network) flowPath(flow Flow, from, to *End) Path {
 	if path.Flow = flow.Name; from.caveat != "" && !flow.ExpectBlocked {
 		path.Caveats = append(path.Caveats, from.caveat)
 	}
+	if to.Kind == DestinationPlace {
+		path.Purpose = Destination
+	}
 	n.judgeAPI(&path)
 	return path
-}
-
-// Service is something that every pool must reach, known by the groups that it carries.
-type Service struct {
-	GroupIDs topology.IDs
-	Ports    topology.Ports
 }
 
 // Options adds to the built-in paths.
 type Options struct {
 	WebhookPorts []int32
-	Destinations map[string]Service
 	Flows        []Flow
 	// WithoutRuleIDs are judged as if they were gone.
 	WithoutRuleIDs topology.IDs
 }
 
-// NamedIDs returns the groups and prefix lists that a survey must read for these options.
-func (o Options) NamedIDs() topology.IDs {
-	ids := NamedIDs(o.Flows)
-	for _, destination := range o.Destinations {
-		ids = ids.With(destination.GroupIDs...)
-	}
-	return ids
-}
-
 // Report is every path of a cluster.
 type Report struct {
-	Paths  []Path
-	groups topology.Groups
+	Paths []Path
+	// Groups are those of the survey, for their names.
+	Groups topology.Groups
 }
 
 // OK reports whether some path was judged and all hold, the advisory ones aside.
@@ -163,13 +147,6 @@ func (n *Network) Check(options Options) Report {
 		n = n.Without(options.WithoutRuleIDs)
 	}
 	paths := n.BuiltIn(options.WebhookPorts)
-	for _, name := range topology.Keys(options.Destinations) {
-		service := options.Destinations[name]
-		to := n.destination(name, service.GroupIDs)
-		for _, pool := range n.poolsWith(n.sharesNodeGroups) {
-			paths = append(paths, n.path(pool, to, service.Ports, Destination))
-		}
-	}
 	for _, flow := range options.Flows {
 		paths = append(paths, n.Explain(flow)...)
 	}
@@ -178,5 +155,5 @@ func (n *Network) Check(options Options) Report {
 
 // Report makes a report of any of the network's paths.
 func (n *Network) Report(paths []Path) Report {
-	return Report{Paths: paths, groups: n.survey.Groups}
+	return Report{Paths: paths, Groups: n.survey.Groups}
 }

@@ -2,10 +2,13 @@ package traffic
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -20,24 +23,24 @@ func byName(a, b *End) int {
 }
 
 // resolve returns the ends that a place stands for: one for each pool of pools, and otherwise one.
-func (a *atlas) resolve(place Place, source bool) []*End {
+func (x *index) resolve(place Place, source bool) []*End {
 	key := resolution{place, source}
-	if a.resolved[key] == nil {
-		if a.resolved[key] = []*End{a.end(place, source)}; len(a.resolved[key][0].parts) > 0 {
-			a.resolved[key] = a.resolved[key][0].parts
+	if x.resolved[key] == nil {
+		if x.resolved[key] = []*End{x.end(place, source)}; len(x.resolved[key][0].parts) > 0 {
+			x.resolved[key] = x.resolved[key][0].parts
 		}
 	}
-	return a.resolved[key]
+	return x.resolved[key]
 }
 
 // resolveAll resolves one side of a flow. Its pools share a scope: a rule that serves several of them opens nothing more.
-func (a *atlas) resolveAll(places []Place, source bool) [][]*End {
+func (x *index) resolveAll(places []Place, source bool) [][]*End {
 	all, scope := make([][]*End, len(places)), &End{}
 	for i, place := range places {
-		all[i] = a.resolve(place, source)
+		all[i] = x.resolve(place, source)
 		for _, end := range all[i] {
 			if end.Kind == PoolPlace {
-				scope.sites = append(scope.sites, end.sites...)
+				scope.classes = append(scope.classes, end.classes...)
 			}
 		}
 		if place.Kind == PoolPlace && len(places) > 1 {
@@ -48,42 +51,44 @@ func (a *atlas) resolveAll(places []Place, source bool) [][]*End {
 	return all
 }
 
-func (a *atlas) end(place Place, source bool) *End {
-	if !a.survey.Saw() {
+func (x *index) end(place Place, source bool) *End {
+	if !x.survey.Saw() {
 		return &End{Kind: place.Kind, Name: place.Name, unknown: "the cluster cannot be read"}
 	}
 	switch place.Kind {
 	case AllPoolsPlace:
-		return a.allPools(a.poolsWith(a.sharesNodeGroups))
+		return x.allPools(x.poolsWith(x.sharesNodeGroups))
 	case PoolPlace:
-		return a.namedPool(place)
+		return x.namedPool(place)
 	case ControlPlanePlace:
-		return a.control
+		return x.control
 	case InternetPlace:
-		return a.internetEnd()
+		return x.internetEnd()
 	case S3Place:
-		return a.s3()
+		return x.s3()
 	case GroupPlace:
-		return a.group(place)
+		return x.group(place)
 	case InterfacePlace, InstancePlace:
-		return a.host(place)
+		return x.host(place)
 	case EndpointPlace:
-		return a.endpoint(place)
+		return x.endpoint(place)
 	case LoadBalancerPlace:
-		return a.namedBalancer(place)
-	case SubnetPlace, AddressPlace, PrefixListPlace, DestinationPlace:
+		return x.namedBalancer(place)
+	case DestinationPlace:
+		return x.destination(place)
+	case SubnetPlace, AddressPlace, PrefixListPlace:
 	}
-	return a.addresses(place, source)
+	return x.addresses(place, source)
 }
 
 // missing is the end of a place that was not found among those that there are, in a part of the survey.
-func (a *atlas) missing(place Place, part topology.Part, others topology.IDs) *End {
-	end := &End{Kind: place.Kind, Name: place.Name, absent: a.survey.Saw(part)}
+func (x *index) missing(place Place, part topology.Part, others topology.IDs) *End {
+	end := &End{Kind: place.Kind, Name: place.Name, absent: x.survey.Saw(part)}
 	if !end.absent {
 		end.unknown = fmt.Sprintf("cannot see the %s, so %s is not known", part, place.Name)
 		return end
 	}
-	end.unknown = fmt.Sprintf("there is no %s %s in %s", place.Kind, place.Name, a.survey.Cluster.VPCID)
+	end.unknown = fmt.Sprintf("there is no %s %s in %s", place.Kind, place.Name, x.survey.Cluster.VPCID)
 	if near := topology.Nearest(place.Name, others); near != "" {
 		end.unknown += fmt.Sprintf(" (the nearest is %s)", near)
 	} else if strings.Contains(place.Name, "/") && len(others) > 0 {
@@ -105,28 +110,37 @@ func (n *Network) Absent(flows []Flow) []*topology.Problem {
 	return problems
 }
 
-// poolsWith returns the pools that have sites which keep accepts, with only those.
-func (a *atlas) poolsWith(keep func(*End, *site) bool) []*End {
+// poolsWith returns the pools that have classes which keep accepts, with only those.
+func (x *index) poolsWith(keep func(*End, *class) bool) []*End {
 	var pools []*End
-	for _, pool := range a.pools {
-		if sites := lists.Where(pool.sites, func(s *site) bool { return keep(pool, s) }); len(sites) > 0 {
-			end := newEnd(PoolPlace, pool.Name, sites)
-			end.Pool, end.scope = pool.Pool, a.workloads
-			pools = append(pools, end)
+	for _, pool := range x.pools {
+		if end := x.part(pool, keep); end != nil {
+			end.scope, pools = x.workloads, append(pools, end)
 		}
 	}
 	return pools
 }
 
-// allPools joins pools into one end, so that a path to all of them costs no more than a path to each kind.
-func (a *atlas) allPools(pools []*End) *End {
-	var sites []*site
-	for _, pool := range pools {
-		sites = append(sites, pool.sites...)
+// part returns a pool with only the classes that keep accepts, or nil if there are none.
+func (x *index) part(pool *End, keep func(*End, *class) bool) *End {
+	classes := lists.Where(pool.classes, func(c *class) bool { return keep(pool, c) })
+	if len(classes) == 0 {
+		return nil
 	}
-	end := newEnd(AllPoolsPlace, string(AllPoolsPlace), merged(sites, (*site).shape))
-	if end.parts, end.scope = pools, a.workloads; len(pools) == 0 {
-		end.unknown, end.absent = "the cluster has no pool whose groups are known, so name the group that its nodes will get", a.survey.Saw(topology.PartNodes)
+	end := newEnd(PoolPlace, pool.Name, classes)
+	end.Pool = pool.Pool
+	return end
+}
+
+// allPools joins pools into one end, so that a path to all of them costs no more than a path to each kind.
+func (x *index) allPools(pools []*End) *End {
+	var classes []*class
+	for _, pool := range pools {
+		classes = append(classes, pool.classes...)
+	}
+	end := newEnd(AllPoolsPlace, string(AllPoolsPlace), classes)
+	if end.parts, end.scope = pools, x.workloads; len(pools) == 0 {
+		end.unknown, end.absent = "the cluster has no pool whose groups are known, so name the group that its nodes will get", x.survey.Saw(topology.PartNodes)
 	}
 	return end
 }
@@ -139,133 +153,175 @@ func find(name string, names topology.IDs) string {
 	return name
 }
 
-func (a *atlas) namedPool(place Place) *End {
-	name := find(place.Name, Names(a.pools))
-	for _, pool := range a.poolsWith(func(pool *End, s *site) bool { return pool.Name == name && a.sharesNodeGroups(pool, s) }) {
-		pool.scope = nil
-		return pool
+// namedPool also finds a pool by its name in another letter case, or without the end that Terraform or eksctl generated.
+func (x *index) namedPool(place Place) *End {
+	if x.poolEnds == nil {
+		x.poolEnds = map[string][]*End{}
+		for _, pool := range x.pools {
+			for _, key := range topology.NewIDs(pool.Name, "~"+strings.ToLower(pool.Name), "~~"+strings.ToLower(topology.LastingName(pool.Name))) {
+				x.poolEnds[key] = append(x.poolEnds[key], pool)
+			}
+		}
 	}
-	if Names(a.pools).Has(name) {
-		return &End{Kind: PoolPlace, Name: name, unknown: name + " has no node, and what it would launch with is not known"}
+	for _, key := range []string{place.Name, "~" + strings.ToLower(place.Name), "~~" + strings.ToLower(place.Name)} {
+		switch found := x.poolEnds[key]; {
+		case len(found) > 1:
+			return &End{Kind: PoolPlace, Name: place.Name, absent: true, unknown: fmt.Sprintf("%s could be any of %s", place.Name, Names(found))}
+		case len(found) == 0:
+		case x.part(found[0], x.sharesNodeGroups) == nil:
+			return &End{Kind: PoolPlace, Name: found[0].Name, unknown: found[0].Name + " has no node, and what it would launch with is not known"}
+		default:
+			return x.part(found[0], x.sharesNodeGroups)
+		}
 	}
-	return a.missing(place, topology.PartNodes, Names(a.pools))
+	return x.missing(place, topology.PartNodes, Names(x.pools))
 }
 
-// alike sorts interfaces into sites by their groups and subnets.
-func (a *atlas) alike(interfaces []*topology.Interface) []*site {
+// alike sorts interfaces into classes by their groups and subnets.
+func (x *index) alike(interfaces []*topology.Interface) []*class {
 	type kind struct {
 		groups       string
 		public, wide bool
+		workload     topology.Workload
 	}
 	var order []kind
 	byKind := map[kind][]*topology.Interface{}
 	for _, iface := range interfaces {
-		k := kind{iface.GroupIDs.String(), isPublic(iface), iface.Role == topology.RoleLoadBalancer || iface.Role == topology.RoleLambda}
+		k := kind{iface.GroupIDs.String(), isPublic(iface), iface.Role == topology.RoleLoadBalancer || iface.Role == topology.RoleLambda, ""}
+		if pool := x.poolHolding(iface); pool != nil {
+			k.workload = pool.WorkloadOf(iface.Role, iface.Primary)
+		}
 		if byKind[k] == nil {
 			order = append(order, k)
 		}
 		byKind[k] = append(byKind[k], iface)
 	}
-	var sites []*site
+	var classes []*class
 	for _, k := range order {
-		sites = append(sites, a.spread(site{groups: byKind[k][0].GroupIDs, anyReplyPort: k.wide}, byKind[k], nil, false)...)
+		model := nodeClass(byKind[k][0].GroupIDs, k.workload)
+		if k.wide {
+			model.SourcePorts = reach.HighPorts
+		}
+		classes = append(classes, x.spread(model, byKind[k], nil, false)...)
 	}
-	return sites
+	return classes
 }
 
-func (a *atlas) group(place Place) *End {
+func (x *index) group(place Place) *End {
 	id := place.Name
-	if a.survey.Deleted(id) && !a.namedByRule(topology.IDs{id}) {
-		return a.missing(place, topology.PartGroups, topology.Keys(a.survey.Groups))
+	if !x.exists(id) {
+		return x.missing(place, topology.PartGroups, topology.Keys(x.survey.Groups))
 	}
-	carries := func(s *site) bool { return s.groups.Has(id) }
-	sites := slices.Concat(lists.Where(a.workloads.sites, carries), lists.Where(a.control.sites, carries))
-	var listed topology.IDs
-	for _, endpoint := range a.endpoints {
-		sites, listed = append(sites, lists.Where(endpoint.sites, carries)...), listed.With(endpoint.Endpoint.InterfaceIDs...)
-	}
-	sites = append(sites, a.alike(slices.DeleteFunc(slices.Clone(a.outsiders[id]), func(iface *topology.Interface) bool {
-		return iface.Detached || iface.Role == topology.RoleTrunk || listed.Has(iface.ID)
-	}))...)
-	if len(sites) == 0 {
-		sites = a.unborn(topology.IDs{id})
-	}
-	return newEnd(GroupPlace, id, sites)
-}
-
-// unborn is the site of groups that nothing carries yet. It may turn up anywhere in the VPC; in another VPC its
-// addresses are not known.
-func (a *atlas) unborn(groups topology.IDs) []*site {
-	sites := a.spread(site{groups: groups, public: perhapsPublic}, nil, nil, false)
-	if !slices.ContainsFunc(groups, func(id string) bool { return !a.survey.Groups[id].UsableIn(a.survey.Cluster.VPCID) }) {
-		if anywhere := spacesOf(a.subnetRanges(), available); anywhere[ipv4] != nil {
-			sites[0].spaces[ipv4] = anywhere[ipv4]
+	classes := slices.Concat(x.workloads.carrying(id), x.control.carrying(id))
+	listed := map[string]bool{}
+	for _, endpoint := range x.endpoints {
+		if endpoint.GroupIDs.Has(id) {
+			classes = append(classes, endpoint.classes...)
+			for _, id := range endpoint.Endpoint.InterfaceIDs {
+				listed[id] = true
+			}
 		}
 	}
-	return sites
+	classes = append(classes, x.alike(lists.Where(x.outsiders[id], func(iface *topology.Interface) bool {
+		return !iface.Detached && iface.Role != topology.RoleTrunk && !listed[iface.ID]
+	}))...)
+	if len(classes) == 0 {
+		classes = x.unattached(topology.IDs{id})
+	}
+	return newEnd(GroupPlace, id, classes)
+}
+
+// unattached is the class of groups that nothing here carries. It may turn up anywhere in its VPC.
+func (x *index) unattached(groups topology.IDs) []*class {
+	if remote := x.remoteAddresses(x.survey.Groups[groups[0]]); !remote.IsEmpty() {
+		return []*class{newClass(groups, reach.Location{Outside: true, Addresses: remote})}
+	}
+	classes := x.spread(*newClass(groups, reach.Location{Public: reach.PerhapsPublic}), nil, nil, false)
+	if !slices.ContainsFunc(groups, func(id string) bool { return !x.survey.Groups[id].UsableIn(x.survey.Cluster.VPCID) }) {
+		if anywhere := reach.NewDualStack(x.subnetRanges(), reach.Available); anywhere[reach.IPv4] != nil {
+			classes[0].Addresses[reach.IPv4] = anywhere[reach.IPv4]
+		}
+	}
+	return classes
+}
+
+// remoteAddresses are those that a group of another VPC may have, if they are known. Where routes lead to only some of
+// that VPC's subnets, the group is taken to be in those.
+func (x *index) remoteAddresses(group topology.Group) reach.DualStack {
+	if group.UsableIn(x.survey.Cluster.VPCID) || !x.survey.Saw(topology.PartAssociations) {
+		return reach.DualStack{}
+	}
+	var routed []netip.Prefix
+	for _, table := range x.survey.RouteTables {
+		for _, route := range table.Routes {
+			if reach.LeadsOn(&route) {
+				routed = append(append(routed, route.CIDR), x.survey.PrefixLists[route.PrefixListID].Entries...)
+			}
+		}
+	}
+	all := ipset.Subtract(ipset.Of(x.survey.RemoteRanges[group.VPCID]...), x.vpc.Ranges)
+	if reached := reach.NewDualStack(ipset.Intersect(all, ipset.Of(routed...)), reach.Available); !reached.IsEmpty() {
+		return reached
+	}
+	return reach.NewDualStack(all, reach.Available)
 }
 
 // host is an interface, or an instance by its first interface.
-func (a *atlas) host(place Place) *End {
+func (x *index) host(place Place) *End {
+	if iface := x.interfaceOf(place.Name); iface != nil {
+		return newEnd(place.Kind, place.Name, pin(x.alike([]*topology.Interface{iface})))
+	}
 	var others []string
-	for i := range a.survey.Interfaces {
-		iface := &a.survey.Interfaces[i]
-		id := iface.ID
-		if place.Kind == InstancePlace {
-			if id = iface.InstanceID; !iface.Primary {
-				continue
-			}
-		}
-		if id == place.Name {
-			return newEnd(place.Kind, place.Name, pin(a.alike([]*topology.Interface{iface})))
-		}
+	for id := range x.byID {
 		if len(id) == len(place.Name) && (id[:8] == place.Name[:8] || id[len(id)-4:] == place.Name[len(id)-4:]) {
 			others = append(others, id)
 		}
 	}
-	return a.missing(place, topology.PartInterfaces, topology.NewIDs(others...))
+	return x.missing(place, topology.PartInterfaces, topology.NewIDs(others...))
 }
 
 // endpoint takes, of several for one service, those that capture DNS.
-func (a *atlas) endpoint(place Place) *End {
-	service := topology.ShortService(strings.TrimPrefix(place.Name, endpointPrefix), a.survey.Cluster.Region)
-	names := func(e *topology.Endpoint) bool { return e.ID == place.Name || a.service(e) == service }
-	found := slices.DeleteFunc(slices.Clone(a.endpoints), func(e *End) bool { return !names(e.Endpoint) })
+func (x *index) endpoint(place Place) *End {
+	service := topology.ShortService(strings.TrimPrefix(place.Name, endpointPrefix), x.survey.Cluster.Region)
+	names := func(e *topology.Endpoint) bool { return e.ID == place.Name || x.service(e) == service }
+	found := slices.DeleteFunc(slices.Clone(x.endpoints), func(e *End) bool { return !names(e.Endpoint) })
 	if i := slices.IndexFunc(found, func(e *End) bool { return e.Endpoint.CapturesDNS() }); i >= 0 {
 		found = found[i : i+1]
 	}
 	if len(found) > 0 {
-		var sites []*site
+		var classes []*class
 		for _, end := range found {
-			sites = append(sites, end.sites...)
+			classes = append(classes, end.classes...)
 		}
-		end := newEnd(EndpointPlace, place.Name, sites)
+		end := newEnd(EndpointPlace, place.Name, classes)
 		end.Endpoint, end.unknown = found[0].Endpoint, found[0].unknown
 		return end
 	}
 	var others topology.IDs
-	for i := range a.survey.Endpoints {
-		endpoint := &a.survey.Endpoints[i]
+	for i := range x.survey.Endpoints {
+		endpoint := &x.survey.Endpoints[i]
 		if names(endpoint) {
-			return a.gateway(place, endpoint)
+			return x.gateway(place, endpoint)
 		}
-		others = others.With(endpointPrefix + a.service(endpoint))
+		others = others.With(endpointPrefix + x.service(endpoint))
 	}
-	end := a.missing(place, topology.PartEndpoints, others)
-	if a.survey.InSharedVPC() {
+	end := x.missing(place, topology.PartEndpoints, others)
+	if x.survey.InSharedVPC() {
 		end.absent, end.unknown = false, "the endpoints of a shared VPC cannot be seen, so "+place.Name+" is not known"
 	}
 	return end
 }
 
 // destination is whatever carries all the groups, as if it carried no other.
-func (a *atlas) destination(name string, groups topology.IDs) *End {
-	interfaces := a.interfaces(func(iface *topology.Interface) bool {
-		return !slices.ContainsFunc(groups, func(id string) bool { return !iface.GroupIDs.Has(id) })
-	})
-	sites := a.unborn(groups)
-	if len(interfaces) > 0 {
-		sites = a.spread(site{groups: groups}, interfaces, nil, false)
+func (x *index) destination(place Place) *End {
+	groups := topology.NewIDs(strings.Split(place.groups, ", ")...)
+	interfaces := slices.Clone(x.outsiders[groups[0]])
+	for _, c := range slices.Concat(x.workloads.carrying(groups[0]), x.control.carrying(groups[0])) {
+		interfaces = append(interfaces, c.Interfaces...)
 	}
-	return newEnd(DestinationPlace, string(DestinationPlace)+"/"+name, sites)
+	interfaces = slices.DeleteFunc(interfaces, func(iface *topology.Interface) bool { return iface.Detached || len(groups.Without(iface.GroupIDs)) > 0 })
+	if len(interfaces) == 0 {
+		return newEnd(DestinationPlace, place.Name, x.unattached(groups))
+	}
+	return newEnd(DestinationPlace, place.Name, x.spread(*newClass(groups, reach.Location{}), interfaces, nil, false))
 }

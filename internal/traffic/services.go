@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -29,11 +30,11 @@ func listensOnHTTPS(service string) bool {
 func (b *builtIn) services(pods, kubelets []*End) {
 	var captured, uncaptured topology.IDs
 	var endpoints []*End
-	var sites []*site
+	var classes []*class
 	for _, end := range b.endpoints {
-		sites = append(sites, end.sites...)
+		classes = append(classes, end.classes...)
 	}
-	scope := newEnd(EndpointPlace, "endpoints", sites)
+	scope := newEnd(EndpointPlace, "endpoints", classes)
 	for _, end := range b.endpoints {
 		switch service := b.service(end.Endpoint); {
 		case !end.Endpoint.CapturesDNS():
@@ -105,7 +106,7 @@ func (b *builtIn) warnOfBrokenIPv4(path *Path) {
 	if !b.survey.Cluster.IPv6 {
 		return
 	}
-	if t := b.judgeIn(new(ipv4), path.From, path.To, path.Ports); t.hasFault() {
+	if t := b.judge(question{from: path.From, to: path.To, ports: path.Ports, only: new(reach.IPv4)}); t.hasFault() {
 		path.Outcome = t.Outcome
 		path.excuse("IPv6 still leads out, which serves nodes that use the services' dual-stack names", string(InternetPlace))
 	}
@@ -116,7 +117,7 @@ func (b *builtIn) mayGoByEndpoints(path *Path) bool {
 	var detours []string
 	for _, service := range path.Services {
 		if !slices.ContainsFunc(b.endpoints, func(end *End) bool {
-			return b.service(end.Endpoint) == service && b.judge(path.From, end, topology.HTTPS).Verdict != reach.Blocked
+			return b.service(end.Endpoint) == service && b.judge(question{from: path.From, to: end, ports: topology.HTTPS}).Verdict != reach.Blocked
 		}) {
 			return false
 		}
@@ -132,15 +133,15 @@ var detourPorts = []int32{443, 3128, 8080, 8888}
 // mayGoElsewhere makes a warning of a failed path whose source reaches another network, where a proxy or central
 // endpoints may be.
 func (b *builtIn) mayGoElsewhere(path *Path) {
-	t := b.tables[path.From.sites[0].subnetID]
+	t := b.vpc.Table(path.From.classes[0].SubnetID)
 	if t == nil || path.To.Endpoint != nil && path.VerdictOf(reach.RouteLayer) == reach.Blocked || path.hasFault() {
 		return
 	}
-	for _, entry := range t.entries {
-		if route := entry.route; leadsOn(route.Hop) && !route.Blackhole {
-			beyond := spacesOf(subtract(subtract(setOf(entry.cidr), publicAddresses), b.vpcRanges), exact)
-			to := newEnd(AddressPlace, entry.cidr.String(), []*site{{outside: true, spaces: beyond}})
-			if beyond != (spaces{}) && slices.ContainsFunc(detourPorts, func(port int32) bool {
+	for _, route := range t.Routes {
+		if cidrs := append(slices.Clone(b.survey.PrefixLists[route.PrefixListID].Entries), route.CIDR); reach.LeadsOn(&route) {
+			beyond := reach.NewDualStack(ipset.Subtract(ipset.Subtract(ipset.Of(cidrs...), ipset.Public), b.vpc.Ranges), reach.Exact)
+			to := newEnd(AddressPlace, destination(&route), []*class{newClass(nil, reach.Location{Outside: true, Addresses: beyond})})
+			if beyond != (reach.DualStack{}) && slices.ContainsFunc(detourPorts, func(port int32) bool {
 				return b.judgeAny(path.From, to, topology.OnePort(topology.TCP, port)).Verdict == reach.Allowed
 			}) {
 				path.excuse(fmt.Sprintf("%s %s leads to another network, which may have a proxy or central endpoints", route.Hop, route.TargetID), to.Name)
@@ -158,39 +159,34 @@ func (b *builtIn) publicAPI(pool *End) {
 	}
 	internet := b.internetEnd()
 	path := b.add(pool, internet, topology.HTTPS, API)
-	admitted := setOf(cluster.PublicCIDRs...)
-	if len(cluster.PublicCIDRs) == 0 || admitted.ContainsPrefix(everyAddress[ipv4]) {
+	admitted := ipset.Of(cluster.PublicCIDRs...)
+	if len(cluster.PublicCIDRs) == 0 || admitted.ContainsPrefix(reach.Everywhere[reach.IPv4]) {
 		return
 	}
-	for _, s := range pool.located(leavingVPC) {
-		if s.spaces[ipv4] == nil {
-			continue
+	for _, w := range b.judge(question{from: pool, to: internet, ports: topology.HTTPS, only: new(reach.IPv4)}).ways {
+		addresses, holder := seenAs(w, pool)
+		if w.End.Verdict() == reach.Allowed && len(addresses) == 0 {
+			path.note("the address that the nodes leave from is not known, so publicAccessCidrs was not checked")
 		}
-		for _, w := range b.journey(pool, internet, s, ipv4).ways(s, internet.sites[0]) {
-			addresses, holder := seenAs(w, pool)
-			if w.refusal == nil && len(addresses) == 0 {
-				path.note("the address that the nodes leave from is not known, so publicAccessCidrs was not checked")
-			}
-			if i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return !admitted.Contains(a) }); i >= 0 {
-				path.refuse(Cause{
-					Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: "publicAccessCidrs",
-					Text: fmt.Sprintf("private access is off, and the cluster's publicAccessCidrs do not admit %s, the address of %s", addresses[i], holder),
-					Cure: fmt.Sprintf("Turn on the cluster's private access (endpoint_private_access = true), or add %s to its public_access_cidrs.", single(addresses[i])),
-				})
-			}
+		if i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return !admitted.Contains(a) }); i >= 0 {
+			path.refuse(Cause{
+				Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: "publicAccessCidrs",
+				Text: fmt.Sprintf("private access is off, and the cluster's publicAccessCidrs do not admit %s, the address of %s", addresses[i], holder),
+				Cure: fmt.Sprintf("Turn on the cluster's private access (endpoint_private_access = true), or add %s to its public_access_cidrs.", ipset.Single(addresses[i])),
+			})
 		}
 	}
 }
 
 // seenAs returns the public addresses that traffic on a way comes from, and whose they are.
 func seenAs(w way, pool *End) (addresses []netip.Addr, holder string) {
-	switch {
-	case w.refusal != nil || w.exit != topology.HopInternet:
+	switch nat := w.NAT(); {
+	case w.End != reach.Arrives && w.End != reach.Asymmetric:
 		return nil, ""
-	case w.nat != nil:
-		return w.nat.PublicAddresses, "NAT gateway " + w.nat.ID
+	case nat != nil:
+		return nat.PublicAddresses, "NAT gateway " + nat.ID
 	}
-	for _, iface := range w.from.members {
+	for _, iface := range w.From.Interfaces {
 		if isPublic(iface) {
 			addresses = append(addresses, iface.PublicAddress)
 		}

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -15,6 +16,8 @@ type host struct {
 	groups []string
 	subnet string
 	v4, v6 []netip.Addr
+	// translates is true on a node, which picks any high port for what leaves the VPC.
+	translates bool
 }
 
 // randomWorld is a survey, and the same network written out host by host for the oracle.
@@ -77,7 +80,7 @@ func (w *randomWorld) rule(group string, n int) topology.Rule {
 // future is any interface that the subnet may come to hold.
 func (w *randomWorld) future(groups topology.IDs, subnet string) host {
 	cidrs := w.survey.Subnets[subnet].CIDRs
-	h := host{groups: groups, subnet: subnet, v4: every(cidrs[0])}
+	h := host{groups: groups, subnet: subnet, v4: every(cidrs[0]), translates: true}
 	if len(cidrs) > 1 && w.survey.Cluster.IPv6 {
 		h.v6 = every(cidrs[1])
 	}
@@ -160,6 +163,27 @@ func (w *randomWorld) addPool(name string) {
 	w.survey.Pools = append(w.survey.Pools, pool)
 }
 
+// addManyPools adds pools that share one group and have one each of their own, with rules that are often alike.
+func (w *randomWorld) addManyPools() {
+	const pools = 16
+	own, shared := ownGroups(pools), w.group()
+	usual := []topology.Rule{w.rule("", 0), w.rule("", 1), {Permission: topology.Permission{Direction: topology.Ingress, Ports: topology.AllTraffic, PeerID: shared}}}
+	w.survey.Pools = w.survey.Pools[:0]
+	for _, id := range own {
+		w.survey.Groups[id], w.survey.Rules[id] = topology.Group{ID: id}, nil
+		linked := topology.Permission{Direction: pick(w.Rand, topology.Ingress, topology.Egress), Ports: topology.AllTraffic, PeerID: pick(w.Rand, id, pick(w.Rand, own...))}
+		out := topology.Permission{Direction: topology.Egress, Ports: topology.AllTraffic, PeerID: shared}
+		for n, rule := range append(slices.Clone(usual), linked.Rule(), out.Rule()) {
+			if rule.ID, rule.GroupID = fmt.Sprint("sgr-", id, "-", n), id; w.IntN(20) > 1 {
+				w.survey.Rules[id] = append(w.survey.Rules[id], rule)
+			}
+		}
+		w.survey.Pools = append(w.survey.Pools, topology.Pool{
+			Kind: topology.Managed, Name: id, Launches: []topology.IDs{topology.NewIDs(shared, id)}, SubnetIDs: topology.NewIDs(w.subnet(), w.subnet(), w.subnet(), w.subnet()),
+		})
+	}
+}
+
 // office is a network beyond the VPC.
 var office = netip.MustParsePrefix("10.0.0.12/30")
 
@@ -174,7 +198,7 @@ func (w *randomWorld) addACLsAndRoutes() {
 			})
 		}
 		for _, direction := range []topology.Direction{topology.Ingress, topology.Egress} {
-			for _, cidr := range everyAddress {
+			for _, cidr := range reach.Everywhere {
 				if w.IntN(12) > 0 {
 					acl.Entries = append(acl.Entries, topology.ACLEntry{Number: int32(100 + len(acl.Entries)), Direction: direction, Allow: true, Ports: topology.AllTraffic, CIDR: cidr})
 				}

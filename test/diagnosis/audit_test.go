@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/diagram"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
@@ -180,7 +181,7 @@ func TestAnAuditRepeatsItselfWhateverTheOrderAndPagingOfListings(t *testing.T) {
 			for i := range report.Findings {
 				report.Findings[i].Paths = nil
 			}
-			return fmt.Sprint(report.Findings, report.Paths.Diagram())
+			return fmt.Sprint(report.Findings, diagram.Draw(report.Paths))
 		}
 		first := describe()
 		w.SetQuirks(sandbox.Quirks{PageSize: 2, EmptyPages: true, OmitOptional: true})

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/diagram"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
 	"github.com/ekssg/terraform-provider-ekssg/internal/holders"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
@@ -69,7 +70,7 @@ func TestAFailedCallIsOneFindingAndInventsNoProblem(t *testing.T) {
 			t.Errorf("without %s, a remedy is offered on a partial view: %+v", action, report.Findings)
 		}
 		if paths := report.Paths; paths.OK() != optional || slices.ContainsFunc(paths.Paths, func(p traffic.Path) bool { return p.Verdict == reach.Blocked }) {
-			t.Errorf("without %s, the paths are ok: %t\n%s", action, paths.OK(), paths.Diagram())
+			t.Errorf("without %s, the paths are ok: %t\n%s", action, paths.OK(), diagram.Draw(paths))
 		}
 	})
 }

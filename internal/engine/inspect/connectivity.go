@@ -11,7 +11,7 @@ import (
 
 // Connectivity judges a cluster's built-in paths and those that options add.
 func Connectivity(ctx context.Context, op *engine.Op, target engine.Target, options traffic.Options) (topology.Cluster, traffic.Report, error) {
-	survey, err := Survey(ctx, op, target, options.NamedIDs())
+	survey, err := Survey(ctx, op, target, traffic.NamedIDs(options.Flows))
 	if err != nil {
 		return topology.Cluster{}, traffic.Report{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -29,23 +30,23 @@ func (n *Network) judgeAPI(path *Path) {
 	if path.To.Kind != ControlPlanePlace || !path.Ports.Overlaps(topology.HTTPS) || from.unknown != "" {
 		return
 	}
-	admitted := setOf(everyAddress[ipv4])
+	admitted := ipset.Of(reach.Everywhere[reach.IPv4])
 	if len(cluster.PublicCIDRs) > 0 {
-		admitted = setOf(cluster.PublicCIDRs...)
+		admitted = ipset.Of(cluster.PublicCIDRs...)
 	}
 	var clients []netip.Prefix
-	for _, s := range from.side(outsideVPC) {
-		for _, f := range families {
-			if s.spaces[f] != nil {
-				clients = append(clients, intersect(s.spaces[f].set, publicAddresses).Prefixes()...)
+	for _, s := range from.outside() {
+		for _, f := range reach.Families {
+			if s.Addresses[f] != nil {
+				clients = append(clients, ipset.Intersect(s.Addresses[f].Set, ipset.Public).Prefixes()...)
 			}
 		}
 	}
-	switch let := intersect(setOf(clients...), admitted); {
-	case cluster.PublicAccess && !isEmpty(let):
+	switch let := ipset.Intersect(ipset.Of(clients...), admitted); {
+	case cluster.PublicAccess && !ipset.IsEmpty(let):
 		whom := from.Name
-		if !isEmpty(subtract(setOf(ofFamily(clients, ipv4)...), admitted)) {
-			whom = topology.NewIDs(cidrStrings(let.Prefixes())...).Brief()
+		if !ipset.IsEmpty(ipset.Subtract(ipset.Of(reach.IPv4.Only(clients)...), admitted)) {
+			whom = brief(let.Prefixes())
 		}
 		note := "the cluster's public endpoint, which no security group filters, admits " + whom
 		if path.ExpectBlocked && path.Verdict != reach.Allowed {
@@ -63,24 +64,25 @@ func (n *Network) judgeAPI(path *Path) {
 	}
 }
 
-// unfiltered are the addresses of Amazon's resolver, time service and instance metadata.
-var unfiltered = setOf(
+// amazonServices are the addresses of Amazon's resolver, time service and instance metadata.
+var amazonServices = ipset.Of(
 	netip.MustParsePrefix("169.254.169.123/32"), netip.MustParsePrefix("169.254.169.253/32"), netip.MustParsePrefix("169.254.169.254/32"),
 	netip.MustParsePrefix("fd00:ec2::123/128"), netip.MustParsePrefix("fd00:ec2::253/128"), netip.MustParsePrefix("fd00:ec2::254/128"),
 )
 
 // Unfiltered reports whether a path leads to a service that neither security groups nor network ACLs filter.
 func (n *Network) Unfiltered(path Path) bool {
-	return n.isAmazons(path.To, path.Ports)
+	return n.unfiltered(question{from: path.From, to: path.To, ports: path.Ports})
 }
 
-// isAmazons reports whether an end is one of the services that every interface reaches. The resolver also answers on
+// unfiltered reports whether traffic goes to one of the services that every interface reaches. The resolver also answers on
 // the third address of the VPC.
-func (a *atlas) isAmazons(end *End, ports topology.Ports) bool {
-	if end.Kind != AddressPlace || len(end.cidrs) != 1 || !end.cidrs[0].IsSingleIP() {
+func (x *index) unfiltered(q question) bool {
+	end, ports := q.to, q.ports
+	if end.Kind != AddressPlace || len(end.cidrs) != 1 || !end.cidrs[0].IsSingleIP() || len(q.from.outside()) > 0 {
 		return false
 	}
 	address := end.cidrs[0].Addr()
-	return unfiltered.Contains(address) || address.Is4() && slices.Contains(dnsPorts, ports) &&
-		slices.ContainsFunc(a.vpcRanges.Prefixes(), func(cidr netip.Prefix) bool { return cidr.Addr().Next().Next() == address })
+	return amazonServices.Contains(address) || address.Is4() && slices.Contains(dnsPorts, ports) &&
+		slices.ContainsFunc(x.vpc.Ranges.Prefixes(), func(cidr netip.Prefix) bool { return cidr.Addr().Next().Next() == address })
 }

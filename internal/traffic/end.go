@@ -1,0 +1,133 @@
+package traffic
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// class is a class of interfaces with the part that it plays in the cluster.
+type class struct {
+	reach.Class
+	// owner is the pool's key or "control_plane" on a class of the cluster, and workload is set on a pool's.
+	owner    string
+	workload topology.Workload
+}
+
+func newClass(groupIDs topology.IDs, at reach.Location) *class {
+	return &class{Class: reach.Class{GroupIDs: groupIDs, Location: at}}
+}
+
+// merged joins the classes that no layer tells apart, and keeps all their interfaces.
+func merged(classes []*class) []*class {
+	type shape struct {
+		reach.Location
+		groups   string
+		workload topology.Workload
+	}
+	var out []*class
+	joined := map[shape]*class{}
+	for _, c := range classes {
+		if key := (shape{c.Location, c.GroupIDs.String(), c.workload}); joined[key] == nil {
+			joined[key] = new(*c)
+			joined[key].Interfaces = slices.Clip(c.Interfaces)
+			out = append(out, joined[key])
+		} else {
+			joined[key].Interfaces = append(joined[key].Interfaces, c.Interfaces...)
+		}
+	}
+	return out
+}
+
+// End is one end of a path: a place as it stands in the VPC.
+type End struct {
+	Kind PlaceKind
+	// Name parses as a place, unless it is a destination's.
+	Name     string
+	GroupIDs topology.IDs
+	// Pool and Endpoint are set on ends of those kinds.
+	Pool     *topology.Pool
+	Endpoint *topology.Endpoint
+
+	classes []*class
+	// parts are the pools that an end of all pools is made of.
+	parts []*End
+	// scope is what a new rule may serve without opening anything beyond what was asked. By default it is the end.
+	scope *End
+	// cidrs or listID are how a rule names an end that was given by address.
+	cidrs  []netip.Prefix
+	listID string
+	// unknown says why there are no classes, and absent is true if that is because the place does not exist.
+	unknown string
+	absent  bool
+	// caveat goes on every flow from the end.
+	caveat string
+
+	// What follows is worked out on first use.
+	distinct []*class
+	carriers map[string][]*class
+	fits     map[string]groupFit
+}
+
+func newEnd(kind PlaceKind, name string, classes []*class) *End {
+	// A class with few groups has the least choice, and the rule that it needs may serve the others too.
+	end := &End{Kind: kind, Name: name, classes: slices.SortedStableFunc(slices.Values(classes), func(a, b *class) int { return len(a.GroupIDs) - len(b.GroupIDs) })}
+	var ids []string
+	for _, c := range classes {
+		ids = append(ids, c.GroupIDs...)
+	}
+	end.GroupIDs = topology.NewIDs(ids...)
+	return end
+}
+
+// Interfaces returns those that the end has now.
+func (e *End) Interfaces() []*topology.Interface {
+	var all []*topology.Interface
+	for _, c := range e.classes {
+		all = append(all, c.Interfaces...)
+	}
+	return all
+}
+
+// sources returns the end's classes, each shape once.
+func (e *End) sources() []*class {
+	if e.distinct == nil {
+		e.distinct = merged(e.classes)
+	}
+	return e.distinct
+}
+
+// carrying returns the end's classes that have the group.
+func (e *End) carrying(groupID string) []*class {
+	if e.carriers == nil {
+		e.carriers = map[string][]*class{}
+		for _, c := range e.classes {
+			for _, id := range c.GroupIDs {
+				e.carriers[id] = append(e.carriers[id], c)
+			}
+		}
+	}
+	return e.carriers[groupID]
+}
+
+func (e *End) outside() []*class {
+	return lists.Where(e.classes, func(c *class) bool { return c.Outside })
+}
+
+// subnetIDs returns the subnets that the end is known to be in.
+func (e *End) subnetIDs() topology.IDs {
+	return topology.NewIDs(lists.Map(e.classes, func(c *class) string { return c.SubnetID })...)
+}
+
+// onlyPods is true for an end without the nodes that would send its traffic out of the VPC, such as an ENIConfig's group.
+func (e *End) onlyPods() bool {
+	return !slices.ContainsFunc(e.classes, func(c *class) bool { return c.workload != topology.SharedPods })
+}
+
+// Names returns the names of ends.
+func Names(ends []*End) topology.IDs {
+	return topology.NewIDs(lists.Map(ends, func(end *End) string { return end.Name })...)
+}

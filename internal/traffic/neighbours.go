@@ -1,0 +1,105 @@
+package traffic
+
+import (
+	"net/netip"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Ends returns the ends that a place stands for: one for each pool of pools, and otherwise one.
+func (n *Network) Ends(place Place) []*End {
+	return n.resolve(place, false)
+}
+
+// Neighbours returns all that traffic can come from or go to: the pools, the control plane, every other interface of the
+// VPC, the internet, and the outside ranges that a route leads to. Interfaces with the same groups are one end, which
+// is named for the first of them, or for their group if nothing else carries it.
+func (n *Network) Neighbours() []*End {
+	if n.neighbours == nil {
+		n.neighbours = append(n.poolsWith(n.sharesNodeGroups), n.control)
+		n.addOtherInterfaces()
+		n.addOutside()
+	}
+	return n.neighbours
+}
+
+func (x *index) addOtherInterfaces() {
+	listed := map[string]bool{}
+	add := func(end *End) {
+		x.neighbours = append(x.neighbours, end)
+		for _, iface := range end.Interfaces() {
+			listed[iface.ID] = true
+		}
+	}
+	for _, end := range x.endpoints {
+		add(end)
+	}
+	for i := range x.survey.LoadBalancers {
+		add(x.balancer(&x.survey.LoadBalancers[i]))
+	}
+	byGroups := map[string][]*topology.Interface{}
+	for _, iface := range x.interfaces(func(iface *topology.Interface) bool {
+		return !listed[iface.ID] && len(iface.GroupIDs) > 0 && iface.Role != topology.RoleTrunk && (!x.isOurs(iface) || iface.Role == topology.RoleBranch)
+	}) {
+		key := iface.GroupIDs.String() + string(iface.Role)
+		byGroups[key] = append(byGroups[key], iface)
+	}
+	for _, key := range topology.Keys(byGroups) {
+		interfaces := byGroups[key]
+		end := newEnd(InterfacePlace, interfaces[0].ID, x.alike(interfaces))
+		if interfaces[0].Role != topology.RoleBranch {
+			pin(end.classes)
+		}
+		for _, id := range end.GroupIDs {
+			own := len(x.owners[id]) == 0 && len(x.outsiders[id]) == len(interfaces)
+			if pods := interfaces[0].Role == topology.RoleBranch && x.isOurs(interfaces[0]); own || pods && end.Kind != GroupPlace {
+				end.Kind, end.Name = GroupPlace, id
+			}
+		}
+		add(end)
+	}
+}
+
+func (x *index) addOutside() {
+	x.neighbours = append(x.neighbours, x.internetEnd())
+	seen := map[string]bool{}
+	for _, table := range x.survey.RouteTables {
+		for _, route := range table.Routes {
+			if route.Hop == topology.HopLocal || route.Blackhole || seen[destination(&route)] {
+				continue
+			}
+			if route.PrefixListID != "" {
+				seen[route.PrefixListID] = true
+				x.neighbours = append(x.neighbours, x.addresses(Place{Kind: PrefixListPlace, Name: route.PrefixListID}, false))
+				continue
+			}
+			beyond := ipset.Subtract(ipset.Of(route.CIDR), x.vpc.Ranges)
+			if route.CIDR.Bits() == 0 {
+				// A default route into another network leads to its private ranges too.
+				if beyond = ipset.Intersect(beyond, privateRanges); !reach.LeadsOn(&route) {
+					continue
+				}
+			}
+			seen[destination(&route)] = true
+			for _, cidr := range covering(beyond.Prefixes(), route.CIDR) {
+				end := newEnd(AddressPlace, cidr.String(), []*class{newClass(nil, reach.Location{Outside: true, Addresses: reach.NewDualStack(ipset.Intersect(beyond, ipset.Of(cidr)), reach.Exact)})})
+				end.cidrs = []netip.Prefix{cidr}
+				x.neighbours = append(x.neighbours, end)
+			}
+		}
+	}
+}
+
+var privateRanges = ipset.Parse("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
+
+// covering names the parts of a route's destination: by that, or for a default route by the private ranges.
+func covering(parts []netip.Prefix, destination netip.Prefix) []netip.Prefix {
+	all, names := ipset.Of(parts...), []netip.Prefix{destination}
+	if destination.Bits() == 0 {
+		names = privateRanges.Prefixes()
+	}
+	return lists.Where(names, all.OverlapsPrefix)
+}
