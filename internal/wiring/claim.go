@@ -44,10 +44,10 @@ func EgressKey(primaryID string) string {
 	return ClaimKey("egress "+primaryID, "")
 }
 
-// Holds reports whether the rule carries this claim, token and all.
+// Holds reports whether the rule carries this claim, token and all, confirmed or not.
 func (c Claim) Holds(rule topology.Rule) bool {
-	token, ok := rule.Tags[c.Key]
-	return ok && token == c.Token
+	value, ok := rule.Tags[c.Key]
+	return ok && (value == c.Token || value == c.Unconfirmed().Token)
 }
 
 // OtherTokens returns the tokens other than ours that the rules have under the claim's key.
@@ -56,7 +56,7 @@ func (c Claim) OtherTokens(rules []topology.Rule) topology.IDs {
 	for _, rule := range rules {
 		tokens = append(tokens, rule.Tags[c.Key])
 	}
-	return topology.NewIDs(tokens...).Without(topology.IDs{c.Token})
+	return topology.NewIDs(tokens...).Without(topology.NewIDs(c.Token, c.Unconfirmed().Token))
 }
 
 func claimsOn(rule topology.Rule) []Claim {
@@ -110,7 +110,8 @@ type Claimant struct {
 
 func (c Claimant) claims(rule topology.Rule) []Claim {
 	return lists.Where(claimsOn(rule), func(claim Claim) bool {
-		return c.Token != "" && claim.Token == c.Token || c.Keys.Has(claim.Key) && c.Inherited.Has(claim.Token)
+		token, _ := TokenOf(claim.Token)
+		return c.Token != "" && token == c.Token || c.Keys.Has(claim.Key) && c.Inherited.Has(claim.Token)
 	})
 }
 

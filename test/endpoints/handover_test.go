@@ -125,7 +125,7 @@ func TestUnrelatedResourceWithTheDefaultClaimKeepsItsRules(t *testing.T) {
 		first, second := w.user("", w.nodes), w.user("", w.Cluster.Primary)
 		w.Must(first.apply())
 		w.Must(second.apply())
-		kit.WantPhrases(w.T, second.warnings(), "Left alone", "claim_name")
+		second.wantNoWarning()
 		w.Must(second.destroy())
 		w.wantSources(w.gate, 1, w.nodes)
 	})

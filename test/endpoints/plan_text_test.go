@@ -85,6 +85,8 @@ func TestPlanShowsEveryRuleOfEveryResource(t *testing.T) {
 	text := w.Root(config).MustPlan(true, "-no-color").Text()
 	for port := 5001; port <= 5005; port += 2 {
 		kit.WantPhrases(t, text, fmt.Sprintf("%s: admit %s on TCP %d", db, primary, port))
+		// ekssg_egress keeps what the other resources admit.
+		kit.WantPhrases(t, text, fmt.Sprintf("%s: allow egress to %s on TCP %d", primary, db, port))
 	}
 	kit.WantPhrases(t, text, "allow egress to 0.0.0.0/0 on TCP 443", "revoke")
 }

@@ -128,10 +128,10 @@ func TestRuleRevokedAsWeClaimItIsMadeAgainWithoutWaiting(t *testing.T) {
 	})
 }
 
-func TestTwoResourcesWithOneClaimAreBothWarned(t *testing.T) {
+func TestTwoResourcesWithOneClaimNameAreBothWarned(t *testing.T) {
 	virtual(t, func(w *world) {
 		own := w.Group("own")
-		first, second := w.user("", w.nodes, own), w.user("", w.nodes, w.Cluster.Primary)
+		first, second := w.user("same", w.nodes, own), w.user("same", w.nodes, w.Cluster.Primary)
 		w.Must(first.apply())
 		w.Must(second.apply())
 		kit.WantPhrases(w.T, second.warnings(), w.rule(w.gate, w.nodes).ID, "another token", "claim_name")

@@ -34,7 +34,7 @@ func ImportAccess(ctx context.Context, op *engine.Op, spec *AccessSpec) (State, 
 	if err != nil {
 		return State{}, err
 	}
-	state, err := adopt(ctx, client, cluster, wiring.AccessKey(cluster.ARN, spec.ClaimName))
+	state, err := spec.resource().adopt(ctx, client, cluster, wiring.AccessKey(cluster.ARN, spec.ClaimName))
 	if err != nil {
 		return State{}, err
 	}

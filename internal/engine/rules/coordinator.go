@@ -2,6 +2,7 @@ package rules
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -9,7 +10,9 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
 const (
@@ -29,10 +32,13 @@ type coordinator struct {
 	// writes counts the times that an operation made, claimed or revoked rules.
 	writes int
 	// made gives the group of each rule that was made and not revoked since.
-	made           map[string]string
-	revoked, alive topology.IDs
+	made          map[string]string
+	revoked, live topology.IDs
 	// closedBy gives the token that last closed each primary's egress.
 	closedBy map[string]string
+	// willAdmit are the ingress rules that previews have listed, and willClose the primaries whose egress they close.
+	willAdmit []topology.Rule
+	willClose topology.IDs
 }
 
 func coordinatorOf(op *engine.Op) *coordinator {
@@ -64,8 +70,8 @@ func (c *coordinator) adding(runsLast bool) (done func()) {
 	return sync.OnceFunc(func() { count(-1) })
 }
 
-func (c *coordinator) previewing() (done func()) {
-	added := c.adding(false)
+func (c *coordinator) previewing(runsLast bool) (done func()) {
+	added := c.adding(runsLast)
 	return func() {
 		unlock := c.lock()
 		c.lastPreview = time.Now()
@@ -115,14 +121,15 @@ func (c *coordinator) withoutRevoked(rules []topology.Rule) []topology.Rule {
 	return slices.DeleteFunc(rules, func(rule topology.Rule) bool { return c.revoked.Has(rule.ID) })
 }
 
-func (c *coordinator) noteAlive(token string) {
+func (c *coordinator) noteLive(token string) {
 	defer c.lock()()
-	c.alive = c.alive.With(token)
+	c.live = c.live.With(token)
 }
 
-func (c *coordinator) withoutAlive(tokens topology.IDs) topology.IDs {
+// liveTokens returns the tokens that this apply has given to a state.
+func (c *coordinator) liveTokens() topology.IDs {
 	defer c.lock()()
-	return tokens.Without(c.alive)
+	return c.live
 }
 
 func (c *coordinator) noteClosed(primaryID, token string) {
@@ -133,4 +140,36 @@ func (c *coordinator) noteClosed(primaryID, token string) {
 func (c *coordinator) closedByToken(primaryID string) (token string) {
 	defer c.lock()()
 	return c.closedBy[primaryID]
+}
+
+func (c *coordinator) notePreview(j *job, plan wiring.Plan) {
+	defer c.lock()()
+	c.willClose = c.willClose.With(j.closes...)
+	for _, rule := range plan.Missing() {
+		if rule.Direction == topology.Ingress {
+			rule.ID, rule.Description = fmt.Sprint("planned rule ", len(c.willAdmit)+1), j.description
+			c.willAdmit = append(c.willAdmit, rule)
+		}
+	}
+}
+
+// afterPreviews returns a job's rules as the resources that were previewed before it will leave them. Closing a primary
+// keeps the traffic that their new rules admit, and once it is closed they need egress rules of their own.
+func (c *coordinator) afterPreviews(j *job) []topology.Rule {
+	defer c.lock()()
+	if !j.runsLast {
+		return lists.Where(j.Rules, func(rule topology.Rule) bool {
+			return !c.willClose.Has(rule.GroupID) || !rule.AllowsAllEgress() || wiring.Managed(rule)
+		})
+	}
+	rules, present := j.Rules, map[topology.Permission]bool{}
+	for _, rule := range rules {
+		present[rule.Permission] = true
+	}
+	for _, rule := range c.willAdmit {
+		if !present[rule.Permission] && j.ruleGroups.Has(rule.GroupID) {
+			rules, present[rule.Permission] = append(rules, rule), true
+		}
+	}
+	return rules
 }

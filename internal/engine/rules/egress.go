@@ -35,7 +35,7 @@ func ImportEgress(ctx context.Context, op *engine.Op, spec *EgressSpec) (State, 
 	if err != nil {
 		return State{}, err
 	}
-	state, err := adopt(ctx, client, cluster, wiring.EgressKey(cluster.PrimaryID))
+	state, err := spec.resource().adopt(ctx, client, cluster, wiring.EgressKey(cluster.PrimaryID))
 	if err != nil {
 		return State{}, err
 	}

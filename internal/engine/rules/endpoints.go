@@ -35,7 +35,7 @@ func ImportEndpoints(ctx context.Context, op *engine.Op, spec *EndpointSpec, vpc
 		return State{}, err
 	}
 	scope := cmp.Or(cluster.ARN, vpcID)
-	state, err := adopt(ctx, client, cluster, wiring.ClaimKey(scope, spec.ClaimName))
+	state, err := spec.resource().adopt(ctx, client, cluster, wiring.ClaimKey(scope, spec.ClaimName))
 	if err != nil {
 		return State{}, err
 	}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
@@ -23,6 +23,8 @@ type grantWriter struct {
 	made, claimed []topology.Rule
 	// unsure are the rules that may have been made without our learning their IDs.
 	unsure []topology.Rule
+	// tags are the claims that we may have written.
+	tags []wiring.Claim
 	// removing is true once the planner's removals have begun.
 	removing bool
 	// passTurn ends the turn that run has taken, if it has.
@@ -33,37 +35,10 @@ func (g *grantWriter) untouched() bool {
 	return len(g.made)+len(g.claimed)+len(g.unsure) == 0 && !g.removing
 }
 
-// taken returns how to give up the rules that we made or claimed.
-func (g *grantWriter) taken() []wiring.Release {
-	var releases []wiring.Release
-	for _, rule := range slices.Concat(g.made, g.claimed) {
-		releases = append(releases, wiring.Release{Rule: rule, Claims: []wiring.Claim{g.Claim}})
-	}
-	return releases
-}
-
-// overwritten returns the token that each rule had before we took over its claim.
-func (g *grantWriter) overwritten() map[string]string {
-	tokens := map[string]string{}
-	for _, rule := range g.claimed {
-		if token, ok := rule.Tags[g.Claim.Key]; ok {
-			tokens[rule.ID] = token
-		}
-	}
-	return tokens
-}
-
 // run does all of an apply but its releases, and returns the plan that reads confirm. The caller passes the turn on.
 func (g *grantWriter) run(ctx context.Context) (wiring.Plan, error) {
-	others := coordinatorOf(g.op)
-	if g.runsLast {
-		if err := others.yield(ctx, true); err != nil {
-			return wiring.Plan{}, err
-		}
-	}
 	// Reading can mean a long wait for something to appear, so it happens before the turn.
-	writes := others.writeCount()
-	if err := g.read(ctx, g.job); err != nil {
+	if err := g.readAll(ctx); err != nil {
 		return wiring.Plan{}, err
 	}
 	done, err := takeTurn(ctx, g.op, g.client)
@@ -71,20 +46,22 @@ func (g *grantWriter) run(ctx context.Context) (wiring.Plan, error) {
 		return wiring.Plan{}, err
 	}
 	g.passTurn = done
-	if err := g.catchUp(ctx, others.writeCount() != writes); err != nil {
+	if err := g.catchUp(ctx, coordinatorOf(g.op).writeCount() != g.writesSeen); err != nil {
 		return wiring.Plan{}, err
 	}
-	if g.Claim == g.state.Claim {
-		g.before = g.Claimant.RuleIDs
-	}
-	g.before = g.before.With(wiring.RuleIDs(slices.DeleteFunc(slices.Clone(g.Rules), func(r topology.Rule) bool { return !g.Claim.Holds(r) }))...)
 	for {
 		plan, err := g.plan(ctx)
+		if g.untouched() {
+			g.before = g.held()
+		}
 		if err == nil {
 			err = g.checkQuota(g.job, plan)
 		}
 		if err == nil {
 			plan, err = g.converge(ctx, plan)
+		}
+		if err == nil {
+			err = g.confirmClaims(ctx, plan)
 		}
 		if err == nil && len(g.removals(g.job)) > 0 {
 			g.removing, err = true, g.remove(ctx, g.job)
@@ -93,6 +70,15 @@ func (g *grantWriter) run(ctx context.Context) (wiring.Plan, error) {
 			return plan, err
 		}
 	}
+}
+
+// held returns the rules that have our claim, going by the state too, since a read may lag.
+func (g *grantWriter) held() topology.IDs {
+	ids := wiring.RuleIDs(lists.Where(g.Rules, g.Claim.Holds))
+	if g.Claim == g.state.Claim {
+		return ids.With(g.Claimant.RuleIDs...)
+	}
+	return ids
 }
 
 // catchUp reads the rules again if another resource of this apply has written since, or if reads lack what it made.
@@ -140,7 +126,7 @@ func (g *grantWriter) converge(ctx context.Context, plan wiring.Plan) (wiring.Pl
 			// Waiting will not bring back a rule that its last user revoked as we claimed it.
 			err = awsapi.AwaitUpTo(ctx, engine.AppearTime, func() (bool, error) {
 				settled, err := look()
-				return settled || plan.MissesMoreThan(written), err
+				return settled || plan.MissesMoreThan(written) || plan.Claim != written.Claim, err
 			})
 		}
 		return plan.Settled(), err
@@ -163,16 +149,14 @@ func (g *grantWriter) write(ctx context.Context, plan wiring.Plan) error {
 	if len(unclaimed) == 0 {
 		return nil
 	}
-	ids := wiring.RuleIDs(unclaimed)
-	err := g.client.SetTags(ctx, ids, map[string]*string{g.Claim.Key: &g.Claim.Token})
+	ids, claim := wiring.RuleIDs(unclaimed), g.tag(false)
+	err := g.client.SetTags(ctx, ids, map[string]*string{claim.Key: &claim.Token})
 	if !awsapi.NotApplied(err) {
 		g.claimed = append(g.claimed, unclaimed...)
 		coordinatorOf(g.op).noteWrite(nil, nil)
 	}
 	if awsapi.HasCode(err, awsapi.CodeRuleTagQuota) {
-		return topology.Problemf("The rule has no room for another claim",
-			"Each user of a shared rule takes one of its 50 tags, and EC2 refused one more on %s (%s). "+
-				"Let one resource with its own claim_name make this rule for all its users.", ids.Brief(), awsapi.CodeRuleTagQuota)
+		return wiring.NoRoomForClaim(ids)
 	}
 	if err != nil {
 		return fmt.Errorf("claiming %s: %w", ids.Brief(), err)
@@ -183,6 +167,7 @@ func (g *grantWriter) write(ctx context.Context, plan wiring.Plan) error {
 // authorize makes one batch. EC2 may list a new group well before it lets a rule name it.
 func (g *grantWriter) authorize(ctx context.Context, batch wiring.Batch) (err error) {
 	named := topology.NewIDs(batch.GroupID)
+	claim := g.tag(false)
 	var peers topology.IDs
 	for i, rule := range batch.Rules {
 		batch.Rules[i].Description = g.description
@@ -190,7 +175,7 @@ func (g *grantWriter) authorize(ctx context.Context, batch wiring.Batch) (err er
 	}
 	waitErr := awsapi.AwaitUpTo(ctx, math.MaxInt64, func() (bool, error) {
 		var made []topology.Rule
-		made, err = g.client.Authorize(ctx, batch.Rules, g.groups, topology.Tags{g.Claim.Key: g.Claim.Token})
+		made, err = g.client.Authorize(ctx, batch.Rules, g.groups, topology.Tags{claim.Key: claim.Token})
 		g.made = append(g.made, made...)
 		coordinatorOf(g.op).noteWrite(made, nil)
 		// A duplicate may be our own rule, from a try whose reply was lost.
@@ -213,61 +198,4 @@ func (g *grantWriter) authorize(ctx context.Context, batch wiring.Batch) (err er
 	default:
 		return fmt.Errorf("admitting %s to %s: %w", peers.Brief(), label, err)
 	}
-}
-
-// rollBack returns overwritten claims to their holders and releases the rest.
-func (g *grantWriter) rollBack(ctx context.Context) error {
-	found, err := g.findMade(ctx)
-	done, turnErr := takeTurn(ctx, g.op, g.client)
-	if turnErr != nil {
-		return turnErr
-	}
-	defer done()
-	if err := g.restore(ctx, g.job); err != nil {
-		return err
-	}
-	tokens := g.overwritten()
-	for _, id := range topology.Keys(tokens) {
-		err := g.client.SetTags(ctx, topology.IDs{id}, map[string]*string{g.Claim.Key: new(tokens[id])})
-		if err != nil && !awsapi.HasCode(err, awsapi.CodeRuleNotFound) {
-			return fmt.Errorf("returning the claim on %s: %w", id, err)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	releases := slices.DeleteFunc(append(g.taken(), found...), func(r wiring.Release) bool {
-		_, returned := tokens[r.Rule.ID]
-		return returned || g.before.Has(r.Rule.ID)
-	})
-	// A rule that was ours, or had lost its claims, was giving access before we came.
-	staying := wiring.RuleIDs(slices.DeleteFunc(slices.Clone(g.claimed), wiring.Claimed)).With(g.Claimant.RuleIDs...)
-	for i, r := range releases {
-		releases[i].Stays = staying.Has(r.Rule.ID)
-	}
-	return release(ctx, g.op, g.client, releases)
-}
-
-// findMade waits until reads show the rules that we made or may have made, or release would take them for gone.
-// It returns all that carry our claim.
-func (g *grantWriter) findMade(ctx context.Context) ([]wiring.Release, error) {
-	var found []wiring.Release
-	err := awsapi.AwaitUpTo(ctx, lagTime, func() (bool, error) {
-		var groupIDs []string
-		for _, rule := range g.unsure {
-			groupIDs = append(groupIDs, rule.GroupID)
-		}
-		rules, err := g.client.Rules(ctx, awsapi.ByTag(g.Claim.Key, g.Claim.Token), awsapi.ByGroup(topology.NewIDs(groupIDs...)...))
-		if err != nil {
-			return false, fmt.Errorf("looking for our rules: %w", err)
-		}
-		shown := map[topology.Permission]bool{}
-		for _, rule := range rules {
-			if shown[rule.Permission] = true; g.Claim.Holds(rule) {
-				found = append(found, wiring.Release{Rule: rule, Claims: []wiring.Claim{g.Claim}})
-			}
-		}
-		return !slices.ContainsFunc(slices.Concat(g.made, g.unsure), func(r topology.Rule) bool { return !shown[r.Permission] }), nil
-	})
-	return found, err
 }

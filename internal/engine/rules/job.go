@@ -61,8 +61,10 @@ type scope struct {
 	claimKey string
 	groups   topology.Groups
 	lists    map[string]topology.PrefixList
-	// ruleGroups are the groups whose rules the decision may rest on. watched are read again even if the plan has no rule there.
-	ruleGroups, watched topology.IDs
+	// ruleGroups are the groups whose rules the decision may rest on.
+	ruleGroups topology.IDs
+	// closes are the groups that lose their allow-all egress.
+	closes topology.IDs
 }
 
 // job is one operation of one resource. Only the methods in this file change what it has read.
@@ -74,6 +76,8 @@ type job struct {
 	purpose purpose
 	// state is what the operation started from. A planner updates its own fields in it.
 	state State
+	// writesSeen is how many writes the apply had made when the job began to read.
+	writesSeen int
 	scope
 	wiring.Holdings
 }
@@ -95,10 +99,21 @@ func (j *job) maxWait() time.Duration {
 
 // start reads everything and decides.
 func (j *job) start(ctx context.Context) (wiring.Plan, error) {
-	if err := j.read(ctx, j); err != nil {
+	if err := j.readAll(ctx); err != nil {
 		return wiring.Plan{}, err
 	}
 	return j.plan(ctx)
+}
+
+// readAll lets the other resources go first if this one runs last. A refresh has nobody to wait for.
+func (j *job) readAll(ctx context.Context) error {
+	if j.runsLast && j.purpose != refreshing {
+		if err := coordinatorOf(j.op).yield(ctx, true); err != nil {
+			return err
+		}
+	}
+	j.writesSeen = coordinatorOf(j.op).writeCount()
+	return j.read(ctx, j)
 }
 
 // plan decides. A decision that was interrupted takes whatever it has not judged for unknown, so it is thrown away.
@@ -107,14 +122,22 @@ func (j *job) plan(ctx context.Context) (wiring.Plan, error) {
 	if ctx.Err() != nil {
 		return wiring.Plan{}, fmt.Errorf("choosing the rules: %w", ctx.Err())
 	}
+	if err != nil || j.uniqueKey {
+		return plan, err
+	}
+	// Other states may hold the same rules under the same key, and that does not change which rules are needed.
+	if plan.Claim.Key, err = plan.FreeKey(coordinatorOf(j.op).liveTokens(), j.creating()); err == nil {
+		j.useKey(plan.Claim.Key)
+	}
 	return plan, err
 }
 
 // setScope takes over a planner's scope with the rules that it has read, and reads the rest of the scope's rules and our own.
 func (j *job) setScope(ctx context.Context, s scope, known map[string][]topology.Rule) error {
 	j.scope, j.Rules = s, nil
-	j.Claim = wiring.Claim{Key: s.claimKey, Token: j.state.Claim.Token}
-	j.Claimant.Keys = j.Claimant.Keys.With(s.claimKey)
+	if j.useKey(j.state.Claim.Key); wiring.BaseKey(j.Claim.Key) != s.claimKey {
+		j.useKey(s.claimKey)
+	}
 	for _, rules := range known {
 		j.Rules = append(j.Rules, rules...)
 	}
@@ -132,13 +155,16 @@ func (j *job) readRules(ctx context.Context, groupIDs topology.IDs) error {
 		return freshIDs.Has(rule.ID) || groupIDs.Has(rule.GroupID) || j.Claimant.RuleIDs.Has(rule.ID)
 	})
 	j.Rules = coordinatorOf(j.op).withoutRevoked(append(older, fresh...))
+	if j.purpose == previewing {
+		j.Rules = coordinatorOf(j.op).afterPreviews(j)
+	}
 	slices.SortFunc(j.Rules, func(a, b topology.Rule) int { return strings.Compare(a.ID, b.ID) })
 	return nil
 }
 
 // replan decides again from a fresh read of the groups that a plan uses.
 func (j *job) replan(ctx context.Context, plan wiring.Plan) (wiring.Plan, error) {
-	if err := j.readRules(ctx, plan.GroupIDs().With(j.watched...)); err != nil {
+	if err := j.readRules(ctx, plan.GroupIDs().With(j.closes...)); err != nil {
 		return wiring.Plan{}, err
 	}
 	return j.plan(ctx)
@@ -191,16 +217,6 @@ func refuseOverQuota(j *job, batches []wiring.Batch, quota int) error {
 	problem := batch.NoRoom(j.groups)
 	problem.Detail += " Then, or if it is raised already, set rules_per_group_quota to the new value."
 	return problem
-}
-
-// inherit returns the other tokens under our key that are a killed apply's. Nothing in AWS tells those from a second
-// resource's, so it takes evidence: the key is unique, or we have just had to take over a claim.
-func (j *job) inherit(tookOver bool) topology.IDs {
-	others := coordinatorOf(j.op).withoutAlive(j.Claim.OtherTokens(j.Rules))
-	if j.uniqueKey || tookOver {
-		return others
-	}
-	return others.Where(j.state.Inherited.Has)
 }
 
 // unfinished is the state after a failure that left something behind.

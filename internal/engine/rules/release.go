@@ -38,7 +38,10 @@ func (addOnly) undo(ctx context.Context, op *engine.Op, client *awsapi.Client, s
 	case len(releases) == 0:
 		return state.CheckAccount(ctx, client)
 	}
-	return yieldAndRelease(ctx, op, client, releases)
+	if err = yieldAndRelease(ctx, op, client, releases); err == nil {
+		op.Warn(state.Claim.StillClaimed(releases, coordinatorOf(op).liveTokens())...)
+	}
+	return err
 }
 
 // yieldAndRelease releases rules once the other resources of this apply have had their chance to claim them.

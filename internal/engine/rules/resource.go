@@ -82,7 +82,7 @@ func (r resource) find(ctx context.Context, op *engine.Op, open opener) (*awsapi
 // Preview warns of what Apply would do now.
 func Preview[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) {
 	r := spec.resource()
-	defer coordinatorOf(op).previewing()()
+	defer coordinatorOf(op).previewing(r.runsLast)()
 	client, cluster, err := r.find(ctx, op, op.Peek)
 	if err != nil {
 		op.WarnIfApplyWouldFail(err)
@@ -95,6 +95,7 @@ func Preview[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) {
 	j := r.newJob(op, client, cluster, state, previewing)
 	plan, err := j.start(ctx)
 	if err == nil {
+		coordinatorOf(op).notePreview(j, plan)
 		if pending := j.pending(plan); len(pending) > 0 || prior == nil {
 			op.WarnOfChanges(r.previewTitle, pending)
 			j.advise(plan)
@@ -135,6 +136,9 @@ func Apply[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) (*S
 	grant := &grantWriter{job: j, passTurn: func() {}}
 	plan, err := grant.run(ctx)
 	defer grant.passTurn()
+	if err == nil {
+		coordinatorOf(op).noteLive(plan.Claim.Token)
+	}
 	giveUp := yieldAndRelease
 	if r.runsLast && err == nil && !moves {
 		// Others rely on its rules without claiming them, so none may look before the unneeded ones are gone.
@@ -154,8 +158,7 @@ func Apply[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) (*S
 		return j.unfinished(kept.Grants, grant.taken()), err
 	}
 
-	coordinatorOf(op).noteAlive(plan.Claim.Token)
-	inherited := j.inherit(len(grant.overwritten()) > 0)
+	inherited := j.inherit()
 	releases := j.releases(plan)
 	if err := giveUp(ctx, op, client, releases); err != nil {
 		state := j.unfinished(plan.Grants, releases)
@@ -163,8 +166,8 @@ func Apply[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) (*S
 		return state, err
 	}
 	j.advise(plan)
-	op.Warn(wiring.Takeover(topology.Keys(grant.overwritten()))...)
-	op.Warn(plan.Rivals(j.Rules, inherited)...)
+	grant.warnOfOtherTokens(plan, inherited)
+	op.Warn(plan.Claim.StillClaimed(releases, coordinatorOf(op).liveTokens())...)
 	if prior != nil {
 		warnOfOldPrimary(ctx, op, client, *prior, cluster)
 	}
@@ -237,27 +240,7 @@ func Refresh[S Spec](ctx context.Context, op *engine.Op, spec S, state State) (*
 		state.PrimaryID = visit.Cluster.PrimaryID
 	}
 	// A token that is back on a rule that we need belongs to a resource that is alive.
-	state.Inherited = j.inherit(false).Where(state.Inherited.Has).Without(plan.Claim.OtherTokens(plan.Unclaimed()))
+	state.Inherited = j.inherit().Where(state.Inherited.Has).Without(plan.Claim.OtherTokens(plan.Unclaimed()))
 	state.Grants = wiring.Record(plan.Grants, j.releases(plan))
 	return &state, pending, nil
-}
-
-// adopt finds the rules that carry a claim's key, for an import.
-func adopt(ctx context.Context, client *awsapi.Client, cluster topology.Cluster, key string) (State, error) {
-	rules, err := client.RulesTagged(ctx, key)
-	if err != nil {
-		return State{}, fmt.Errorf("looking for rules tagged %s: %w", key, err)
-	}
-	state := State{Anchor: engine.AnchorOf(cluster), PrimaryID: cluster.PrimaryID, Claim: wiring.Claim{Key: key}}
-	for _, rule := range rules {
-		state.Claim.Token = rule.Tags[key]
-		state.Grants = append(state.Grants, wiring.Grant{Rule: rule, Owned: true})
-	}
-	state.Inherited = state.Claim.OtherTokens(rules)
-	return state, nil
-}
-
-func nothingToImport(scope, claimName, key string) error {
-	return topology.Problemf("Nothing to import",
-		"No rule carries the claim of %s with claim_name %q (tag %s). Check both, or simply apply: existing rules are reused.", scope, claimName, key)
 }

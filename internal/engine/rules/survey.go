@@ -46,6 +46,6 @@ func checkGaps(survey *topology.Survey, needs gapFilter) error {
 	return nil
 }
 
-func surveyScope(survey *topology.Survey, claimKey string, watched ...string) scope {
-	return scope{claimKey: claimKey, groups: survey.Groups, lists: survey.PrefixLists, ruleGroups: topology.Keys(survey.Rules), watched: watched}
+func surveyScope(survey *topology.Survey, claimKey string, closes ...string) scope {
+	return scope{claimKey: claimKey, groups: survey.Groups, lists: survey.PrefixLists, ruleGroups: topology.Keys(survey.Rules), closes: closes}
 }
