@@ -135,6 +135,11 @@ func (r Release) String() string {
 	return fmt.Sprintf("%s: release %s, which %s", r.Rule.GroupID, r.Rule.ID, effect(r.Rule.Permission))
 }
 
+// Revokes reports whether the rule goes, unless someone claims it first.
+func (r Release) Revokes() bool {
+	return !r.Stays && len(claimsOn(r.Rule)) == len(r.Claims)
+}
+
 // Releases returns what the claimant must give up among rules in order to hold only what the plan needs.
 func (c Claimant) Releases(rules []topology.Rule, plan Plan) []Release {
 	var releases []Release

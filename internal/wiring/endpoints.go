@@ -18,7 +18,7 @@ type WantedEndpoints struct {
 type FoundEndpoints struct {
 	// Endpoints are interface endpoints, in order of ID.
 	Endpoints []topology.Endpoint
-	// Skipped are the endpoints asked for that have no security groups.
+	// Skipped are the endpoints asked for that are not interface endpoints.
 	Skipped []topology.Endpoint
 	// MissingServices and MissingIDs match nothing.
 	MissingServices, MissingIDs topology.IDs
@@ -45,6 +45,29 @@ func (f FoundEndpoints) NotFound(vpcID, region string, endpoints []topology.Endp
 	}
 	return topology.Problemf("VPC endpoint not found",
 		"%s has no endpoint for %s. It has: %s. %s", vpcID, f.Missing(), cmp.Or(strings.Join(topology.Distinct(existing...), ", "), "none"), remedy)
+}
+
+// Warnings tells of the endpoints asked for to which a rule for TCP 443 gives no access.
+func (f FoundEndpoints) Warnings() []*topology.Problem {
+	var warnings []*topology.Problem
+	useFlow := func(endpoint topology.Endpoint, why string) {
+		warnings = append(warnings, topology.Problemf("Open this endpoint with ekssg_access",
+			`%s %s. Give ekssg_access a flow with its port, such as { from = ["pools"], to = [%[1]q], port = PORT }.`, endpoint.ID, why))
+	}
+	for _, endpoint := range f.Skipped {
+		if len(endpoint.GroupIDs) > 0 {
+			useFlow(endpoint, "is a "+endpoint.Type+" endpoint. It has security groups, but its ports are not known, so it got no rule")
+		} else {
+			warnings = append(warnings, topology.Problemf("Endpoint skipped",
+				"%s (%s) is a %s endpoint, which is reached by routes and takes no rule.", endpoint.ID, endpoint.Service, endpoint.Type))
+		}
+	}
+	for _, endpoint := range f.Endpoints {
+		if strings.Contains(endpoint.Service, ".email-smtp") {
+			useFlow(endpoint, "listens on the ports of SMTP, such as 587, and not on 443")
+		}
+	}
+	return warnings
 }
 
 // GroupIDs returns the groups of the selected endpoints.

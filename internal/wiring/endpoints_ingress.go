@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -19,6 +20,8 @@ type EndpointInput struct {
 	ClusterGroups topology.IDs
 	// Groups holds those of the endpoints' groups that this account may change.
 	Groups topology.Groups
+	// Carriers are the interfaces that carry those groups. They are needed only when a rule is to be made.
+	Carriers []topology.Interface
 }
 
 // AdmitToEndpoints finds or plans an ingress rule for every pair of source and endpoint.
@@ -128,6 +131,22 @@ func (in EndpointInput) eligible(endpoint topology.Endpoint, source string) (top
 		return nil, topology.Problemf("Choose the endpoint's security group",
 			"%s does not admit %s, and has no group of its own, only %s. A rule there would open more than the endpoint. "+
 				"Give the endpoint its own group, or accept that by setting endpoint_security_group_id.", name, source, in.Groups.Labels(ours))
+	}
+	shared := ids[0]
+	var others []string
+	ids = ids.Where(func(id string) bool {
+		i := slices.IndexFunc(in.Carriers, func(iface topology.Interface) bool {
+			return iface.Role != topology.RoleEndpoint && iface.GroupIDs.Has(id)
+		})
+		if i >= 0 {
+			others = append(others, fmt.Sprintf("%s is also on %s (%s)", in.Groups[id].Label(), in.Carriers[i].ID, in.Carriers[i].Role))
+		}
+		return i < 0
+	})
+	if len(ids) == 0 {
+		return nil, topology.Problemf("Choose the endpoint's security group",
+			"%s does not admit %s, and a rule would open more than endpoints: %s. Give the endpoint its own group, or accept that with: endpoint_security_group_id = %q",
+			name, source, strings.Join(others, "; "), shared)
 	}
 	return ids, nil
 }

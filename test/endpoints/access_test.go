@@ -32,7 +32,7 @@ func TestFlowsGetOneWriteForEachGroupAndDirection(t *testing.T) {
 		w.wantOurs(w.Cluster.Additional, "in 172.20.0.0/24 TCP 443")
 		w.wantOurs(w.nodes, "in "+w.Cluster.Additional+" TCP 10260", "in "+balancer+" TCP 30000-32767")
 		w.wantOurs(balancer, "out "+w.nodes+" TCP 30000-32767")
-		w.WantWrites(4)
+		w.WantWrites(4 + 1) // The last confirms the claims.
 		u.wantSettled()
 		w.Must(u.destroy())
 		unchanged()
@@ -48,7 +48,7 @@ func TestFlowsOfEveryKindOfAddress(t *testing.T) {
 		unchanged, u := w.Unchanged(), w.access("", syslog, everything, flow("ssh", offices, "pools", 22), flow("web", "pools", "internet", 443))
 		w.Must(u.apply())
 		w.wantOurs(w.nodes, "in "+offices+" TCP 22", "out 2001:db8:ffff::/48 UDP 514", "out 198.51.100.7/32 all traffic", "out 0.0.0.0/0 TCP 443", "out ::/0 TCP 443")
-		w.WantWrites(2)
+		w.WantWrites(2 + 1)
 		u.wantSettled()
 		w.Must(u.destroy())
 		unchanged()

@@ -67,16 +67,18 @@ func TestCreateBeforeDestroyNeverInterruptsAccess(t *testing.T) {
 		w.ClearFaults()
 	}
 
-	// The create fails once it has taken over the claim, and hands it back.
+	// The create fails once it has claimed the rule, and lets go again.
 	w.denyReadAfter(createTags)
 	failToReplace()
 	w.WantCloud(applied)
 
-	// This time it cannot hand it back, so both objects stay in the state.
+	// This time it cannot let go, so both objects stay in the state.
 	w.denyReadAfter(createTags)
-	w.Inject(sandbox.Fault{Action: createTags, Nth: 2})
+	w.Inject(sandbox.Fault{Action: deleteTags})
 	failToReplace()
-	w.wantSources(w.gate, 1, w.nodes, old, next)
+	if !w.admits(old, w.gate) || !w.admits(next, w.gate) || len(claimKeys(w.rule(w.gate, w.nodes))) != 2 {
+		t.Errorf("want the rules and claims of both, got %+v", w.IngressRules(w.gate))
+	}
 
 	root.MustApply()
 	w.wantSources(w.gate, 1, w.nodes, next)

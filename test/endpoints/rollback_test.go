@@ -100,7 +100,7 @@ func TestNextApplyFinishesOneWhoseStateWasLost(t *testing.T) {
 	virtual(t, func(w *world) {
 		old := w.Group("old")
 		before := w.Snapshot()
-		u := w.user("", w.nodes, old)
+		u := w.user("named", w.nodes, old)
 		w.Must(u.apply())
 		u.state = nil
 		w.Must(u.apply())

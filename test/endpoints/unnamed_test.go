@@ -2,6 +2,7 @@ package endpoints
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/rules"
@@ -129,7 +130,12 @@ func TestThrottledClaimSparesAResourceThatClaimedMeanwhile(t *testing.T) {
 		slow, quick := w.user("", w.nodes), w.user("", w.nodes)
 		w.Must(w.user("maker", w.nodes).apply())
 		w.Inject(sandbox.Fault{Action: createTags, Kind: sandbox.Throttled})
-		w.Once(createTags, func() { w.together(quick.apply) })
+		var overtaken atomic.Bool
+		w.After(createTags, func(sandbox.Call) {
+			if overtaken.CompareAndSwap(false, true) {
+				w.together(quick.apply)
+			}
+		})
 		w.Must(slow.apply())
 		w.wantSources(w.gate, 3, w.nodes)
 	})

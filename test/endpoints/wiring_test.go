@@ -12,7 +12,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
-func TestEndpointsOnOneGroupTakeOneRulePerSourceInOneWrite(t *testing.T) {
+func TestEndpointsOnOneGroupTakeOneRulePerSourceInOneCall(t *testing.T) {
 	w := servedWorld(t)
 	all := []string{w.ecr.ID, w.endpoint("ecr.dkr", w.gate).ID, w.endpoint("sts", w.gate).ID}
 	w.endpoint("logs", w.Group("unlisted"))
@@ -23,9 +23,9 @@ func TestEndpointsOnOneGroupTakeOneRulePerSourceInOneWrite(t *testing.T) {
 		ConfigStateChecks: rulesAre(grant(w.gate, w.Cluster.Primary, true, all...), grant(w.gate, w.nodes, true, all...)),
 		Check: func() {
 			w.wantSources(w.gate, 1, w.Cluster.Primary, w.nodes)
-			if writes := w.Calls().Writes(); len(writes) != 1 {
-				t.Errorf("want one write, got:\n%s", writes)
-			}
+			// The second write confirms the claims.
+			w.WantCalls(authorize, 1)
+			w.WantWrites(2)
 		},
 	})
 	root.WantWarning("Endpoint rule changes", w.gate, "admit", w.nodes, "TCP 443")
@@ -104,7 +104,7 @@ func TestEachEndpointGroupTakesAtMostOneAuthorize(t *testing.T) {
 			w.wantSources(group, 1, sources...)
 		}
 		w.Must(u.destroy())
-		for action, want := range map[string]int{authorize: 3, createTags: 0, deleteTags: 1, revoke: 3} {
+		for action, want := range map[string]int{authorize: 3, createTags: 1, deleteTags: 1, revoke: 3} {
 			w.WantCalls(action, want)
 		}
 	})

@@ -36,6 +36,8 @@ type coordinator struct {
 	revoked, live topology.IDs
 	// closedBy gives the token that last closed each primary's egress.
 	closedBy map[string]string
+	// leaving are the ingress rules that are about to be revoked, unless they are also needed.
+	leaving, needed topology.IDs
 	// willAdmit are the ingress rules that previews have listed, and willClose the primaries whose egress they close.
 	willAdmit []topology.Rule
 	willClose topology.IDs
@@ -119,6 +121,19 @@ func (c *coordinator) madeOn(groupIDs topology.IDs) topology.IDs {
 func (c *coordinator) withoutRevoked(rules []topology.Rule) []topology.Rule {
 	defer c.lock()()
 	return slices.DeleteFunc(rules, func(rule topology.Rule) bool { return c.revoked.Has(rule.ID) })
+}
+
+// noteOutcome is called before an operation stops counting as an adder, which is when those that run last start to read.
+func (c *coordinator) noteOutcome(plan wiring.Plan, releases []wiring.Release) {
+	going := lists.Where(releases, func(r wiring.Release) bool { return r.Rule.Direction == topology.Ingress && r.Revokes() })
+	defer c.lock()()
+	c.needed = c.needed.With(plan.OwnedIDs()...)
+	c.leaving = c.leaving.With(lists.Map(going, func(r wiring.Release) string { return r.Rule.ID })...)
+}
+
+func (c *coordinator) withoutLeaving(rules []topology.Rule) []topology.Rule {
+	defer c.lock()()
+	return slices.DeleteFunc(rules, func(rule topology.Rule) bool { return c.leaving.Has(rule.ID) && !c.needed.Has(rule.ID) })
 }
 
 func (c *coordinator) noteLive(token string) {

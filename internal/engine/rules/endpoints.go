@@ -74,6 +74,8 @@ type endpointPlanner struct {
 	found   wiring.FoundEndpoints
 	// endpointGroups are those of the endpoints' groups that this account may change.
 	endpointGroups topology.Groups
+	// endpointCarriers are the interfaces that carry them, if a rule is to be made.
+	endpointCarriers []topology.Interface
 	// survey holds as much as it takes to judge the sources' egress, but for the rules.
 	survey topology.Survey
 	// unread is why egress cannot be judged, and refused why it cannot be opened.
@@ -84,7 +86,7 @@ type endpointPlanner struct {
 func (p *endpointPlanner) plan(ctx context.Context, j *job) (wiring.Plan, error) {
 	plan, err := wiring.AdmitToEndpoints(wiring.EndpointInput{
 		Holdings: j.Holdings, Sources: topology.Keys(p.sources), Endpoints: p.found.Endpoints,
-		GroupID: p.spec.GroupID, ClusterGroups: j.cluster.GroupIDs(), Groups: p.endpointGroups,
+		GroupID: p.spec.GroupID, ClusterGroups: j.cluster.GroupIDs(), Groups: p.endpointGroups, Carriers: p.endpointCarriers,
 	})
 	if err != nil || p.unread != nil {
 		return plan.KeepingEgress(j.Holdings), err

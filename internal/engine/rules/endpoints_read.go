@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
@@ -27,13 +28,18 @@ func (p *endpointPlanner) read(ctx context.Context, j *job) error {
 	}
 	p.endpointGroups = ownGroups(groups, j.cluster.Account)
 	maps.Copy(groups, p.sources)
-	p.survey = topology.Survey{Facts: topology.Facts{Cluster: j.cluster, Endpoints: p.found.Endpoints, Groups: groups}}
+	p.survey = topology.Survey{Facts: topology.Facts{Cluster: j.cluster, Endpoints: p.found.Endpoints, Groups: groups, Read: topology.AWSParts()}}
 	p.survey.Cluster.VPCID = vpcID
 	s := scope{claimKey: wiring.ClaimKey(cmp.Or(j.cluster.ARN, vpcID), p.spec.ClaimName), groups: groups, ruleGroups: p.found.GroupIDs().With(topology.Keys(p.sources)...)}
 	if err := j.setScope(ctx, s, nil); err != nil {
 		return err
 	}
 	plan, err := p.plan(ctx, j)
+	if err == nil && p.spec.GroupID == "" && slices.ContainsFunc(plan.Missing(), func(rule topology.Rule) bool { return rule.Direction == topology.Ingress }) {
+		if err = p.readEndpointCarriers(ctx, j); err == nil {
+			plan, err = p.plan(ctx, j)
+		}
+	}
 	if _, lacking := plan.WithoutNewEgress(); err != nil || len(lacking)+len(plan.Warnings) == 0 {
 		return err
 	}
@@ -42,6 +48,18 @@ func (p *endpointPlanner) read(ctx context.Context, j *job) error {
 		return nil
 	}
 	return err
+}
+
+// readEndpointCarriers finds out whether a rule on an endpoint's group would open something else too.
+func (p *endpointPlanner) readEndpointCarriers(ctx context.Context, j *job) (err error) {
+	ids := topology.Keys(p.endpointGroups)
+	p.endpointCarriers, err = j.client.Interfaces(ctx, awsapi.ByGroup(ids...))
+	if awsapi.HasClass(err, awsapi.Denied) {
+		j.op.Warn(topology.Problemf("The endpoints' groups were not checked", "Anything else that carries %s is opened too. %s", ids.Brief(), engine.Explain(err).Detail))
+	} else if err != nil {
+		return fmt.Errorf("looking for the interfaces that carry %s: %w", ids.Brief(), err)
+	}
+	return nil
 }
 
 func ownGroups(groups topology.Groups, account string) topology.Groups {
@@ -159,10 +177,7 @@ func (p *endpointPlanner) readEndpoints(ctx context.Context, j *job, vpcID strin
 	if len(p.found.Missing()) > 0 {
 		return p.found.NotFound(vpcID, j.client.Region, endpoints)
 	}
-	for _, skipped := range p.found.Skipped {
-		j.op.Warn(topology.Problemf("Endpoint skipped",
-			"%s (%s) is a %s endpoint, which is reached by routes and takes no rule.", skipped.ID, skipped.Service, skipped.Type))
-	}
+	j.op.Warn(p.found.Warnings()...)
 	if p.spec.Endpoints.All && len(p.found.Endpoints) == 0 {
 		j.op.Warn(topology.Problemf("No endpoint to wire", "%s has no interface endpoint with private DNS. If this configuration creates them, add depends_on.", vpcID))
 	}

@@ -155,6 +155,9 @@ func (j *job) readRules(ctx context.Context, groupIDs topology.IDs) error {
 		return freshIDs.Has(rule.ID) || groupIDs.Has(rule.GroupID) || j.Claimant.RuleIDs.Has(rule.ID)
 	})
 	j.Rules = coordinatorOf(j.op).withoutRevoked(append(older, fresh...))
+	if j.runsLast {
+		j.Rules = coordinatorOf(j.op).withoutLeaving(j.Rules)
+	}
 	if j.purpose == previewing {
 		j.Rules = coordinatorOf(j.op).afterPreviews(j)
 	}

@@ -31,8 +31,10 @@ func Destroy[S Spec](ctx context.Context, op *engine.Op, spec S, state State) er
 }
 
 func (addOnly) undo(ctx context.Context, op *engine.Op, client *awsapi.Client, state State) error {
+	known := coordinatorOf(op).adding(false)
 	releases, err := heldRules(ctx, client, state, engine.SettleTime)
-	switch {
+	coordinatorOf(op).noteOutcome(wiring.Plan{}, releases)
+	switch known(); {
 	case err != nil:
 		return err
 	case len(releases) == 0:

@@ -138,6 +138,7 @@ func Apply[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) (*S
 	defer grant.passTurn()
 	if err == nil {
 		coordinatorOf(op).noteLive(plan.Claim.Token)
+		coordinatorOf(op).noteOutcome(plan, j.releases(plan))
 	}
 	giveUp := yieldAndRelease
 	if r.runsLast && err == nil && !moves {
