@@ -180,8 +180,13 @@ func (m *model) applyKilled(t *tenant, nth int, replace []string) {
 	ctx, cancel := context.WithCancel(m.tr.ctx)
 	defer cancel()
 	var writes atomic.Int32
+	var confirms confirmations
+	var confirmed atomic.Bool
 	unhook := m.After("", func(call sandbox.Call) {
-		if call.Write && !deletesMark(call) && int(writes.Add(1)) == nth {
+		if confirms.is(call) {
+			confirmed.Store(true)
+		}
+		if call.Write && !deletesMark(call) && int(writes.Add(1)) == nth && !confirmed.Load() {
 			t.root.kill()
 			cancel()
 		}

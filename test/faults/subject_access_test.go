@@ -27,14 +27,22 @@ func (w *world) flows(ports map[string]int) string {
 	return `"flows": {` + strings.Join(flows, ", ") + "}"
 }
 
+// claimName gives only one of a cluster's blocks a claim_name.
+func claimName(block string) string {
+	if block == "named" {
+		return `"claim_name": "named"`
+	}
+	return `"claim_name": null`
+}
+
 func drawAccess(m *model, t *tenant) []wish {
 	var wishes []wish
-	for _, claim := range m.some("blue", "green") {
+	for _, claim := range m.some("named", "blue", "green") {
 		ports := map[string]int{}
 		for _, name := range m.some("database", "cache") {
 			ports[name] = 5432 + 2*m.IntN(2)
 		}
-		wishes = append(wishes, wish{name: claim, config: configFor(t.Module, fmt.Sprintf(`"claim_name": %q`, claim), m.flows(ports)), unmet: func() string {
+		wishes = append(wishes, wish{name: claim, config: configFor(t.Module, claimName(claim), m.flows(ports)), unmet: func() string {
 			for name, port := range ports {
 				if !m.admits(m.groups[name], port, m.Cluster.Node) {
 					return fmt.Sprintf("the %s does not admit the nodes on %d", name, port)

@@ -53,9 +53,9 @@ func secondEndpoints(w *world, arguments ...string) string {
 // drawEndpoints has both clusters draw on the same sources, so that they come to share rules.
 func drawEndpoints(m *model, t *tenant) []wish {
 	var wishes []wish
-	for _, claim := range m.some("blue", "green") {
+	for _, claim := range m.some("named", "blue", "green") {
 		services, sources := m.some("ecr.api", "ec2"), m.some(m.Cluster.Node, m.extra)
-		config := configFor(t.Module, fmt.Sprintf(`"claim_name": %q, "cluster_groups": []`, claim), `"services": `+list(services...), `"source_security_group_ids": `+list(sources...))
+		config := configFor(t.Module, claimName(claim), `"cluster_groups": []`, `"services": `+list(services...), `"source_security_group_ids": `+list(sources...))
 		wishes = append(wishes, wish{name: claim, config: config, unmet: func() string {
 			for _, service := range services {
 				for _, source := range sources {

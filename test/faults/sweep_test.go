@@ -15,14 +15,15 @@ type point struct {
 	action string
 	nth    int
 	write  bool
-	// unmarks says that the call is the last act of ekssg_tags, after which only the state has its originals.
-	unmarks bool
+	// final says that after the call only the state knows what the resource did.
+	final bool
 }
 
 func points(calls sandbox.Calls) []point {
 	all := make([]point, len(calls))
+	var confirms confirmations
 	for i, call := range calls {
-		all[i] = point{call.Action, calls[:i+1].Count(call.Action), call.Write, deletesMark(call)}
+		all[i] = point{call.Action, calls[:i+1].Count(call.Action), call.Write, confirms.is(call) || deletesMark(call)}
 	}
 	return all
 }
@@ -43,7 +44,7 @@ type mishap struct {
 
 // appliesTo leaves out for a read what is no different there: a lost reply is a server error, and a stop loses nothing.
 func (m mishap) appliesTo(p point) bool {
-	if m.kill && p.unmarks {
+	if m.kill && p.final {
 		return false
 	}
 	return p.write || m.kind == sandbox.Denied || m.kind == sandbox.ServerError

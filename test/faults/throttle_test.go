@@ -62,8 +62,8 @@ func TestApplyTo20ClustersOutlastsTheTokenBuckets(t *testing.T) {
 			tr.WantTags(id, sandbox.Tags{"a": "1", "b": "2"})
 		}
 		calls := tr.Calls()
-		if rules, writes := tr.IngressRules(endpoint), calls.Writes(); len(rules) != 20 || len(writes)-throttled(writes) != 80 || throttled(calls) == 0 {
-			tr.fatalf("%d rules after %d accepted writes and %d throttled calls; want 20, 80 and some", len(rules), len(writes)-throttled(writes), throttled(calls))
+		if rules, writes := tr.IngressRules(endpoint), calls.Writes(); len(rules) != 20 || len(writes)-throttled(writes) != 100 || throttled(calls) == 0 {
+			tr.fatalf("%d rules after %d accepted writes and %d throttled calls; want 20, 100 and some", len(rules), len(writes)-throttled(writes), throttled(calls))
 		}
 		r.wantEmptyPlan()
 		r.mustDestroy()

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
@@ -95,7 +96,7 @@ func list(words ...string) string {
 
 var (
 	ruleID     = regexp.MustCompile(`sgr-[0-9a-f]+`)
-	claimToken = regexp.MustCompile(`"[A-Z2-7]{26}"`)
+	claimToken = regexp.MustCompile(`"(unconfirmed:)?[A-Z2-7]{26}"`)
 )
 
 // anonymous blanks what differs between two runs that did the same: rule IDs and claim tokens.
@@ -114,6 +115,26 @@ const markPrefix = "ekssg:originals:"
 
 func deletesMark(call sandbox.Call) bool {
 	return call.Action == "ec2:DeleteTags" && strings.HasPrefix(call.Params.Get("Tag.1.Key"), markPrefix)
+}
+
+// confirmations finds the last write of a create without a claim_name. From then on its claims cannot be told from
+// those of a resource in another state, so they outlast a kill.
+type confirmations struct{ unconfirmed sync.Map }
+
+var tokenInCall = regexp.MustCompile(`Value=(unconfirmed%3A)?([A-Z2-7]{26})`)
+
+// is must see every call in order.
+func (c *confirmations) is(call sandbox.Call) bool {
+	match := tokenInCall.FindStringSubmatch(call.Params.Encode())
+	if match == nil || !call.Write {
+		return false
+	}
+	if match[1] != "" {
+		c.unconfirmed.Store(match[2], true)
+		return false
+	}
+	_, created := c.unconfirmed.Load(match[2])
+	return created && call.Action == "ec2:CreateTags"
 }
 
 // withoutMarks leaves out the tags that hold originals while no state does. None may outlast a destroy.
