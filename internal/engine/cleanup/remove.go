@@ -1,6 +1,7 @@
 package cleanup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
@@ -22,8 +24,8 @@ const (
 	// batchSize is how many interfaces are deleted on the strength of one look at them and at the cluster.
 	batchSize = 50
 	// EC2 allows each kind of deletion a burst of 50 and then five a second. Some of the burst is left for others.
-	burst    = 40
-	interval = time.Second / 5
+	burst              = 40
+	deletionsPerSecond = 5
 )
 
 // removal is one deletion or revocation.
@@ -182,21 +184,15 @@ func (c *cleaner) remove(ctx context.Context, r removal, allowed func(ctx contex
 
 // pacer keeps all the clean-ups of one process within EC2's rate, so that they do not throttle the rest of the account.
 type pacer struct {
-	mu   sync.Mutex
-	next time.Time
+	once    sync.Once
+	limiter *rate.Limiter
 }
 
 func (p *pacer) wait(ctx context.Context) error {
-	p.mu.Lock()
-	if earliest := time.Now().Add(-burst * interval); p.next.Before(earliest) {
-		p.next = earliest
+	p.once.Do(func() { p.limiter = rate.NewLimiter(deletionsPerSecond, burst) })
+	if p.limiter.Wait(ctx) != nil {
+		// The limiter also gives up when it sees that its turn would come after the deadline.
+		return cmp.Or(ctx.Err(), context.DeadlineExceeded)
 	}
-	p.next = p.next.Add(interval)
-	pause := time.Until(p.next)
-	p.mu.Unlock()
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
-	return ctx.Err()
+	return nil
 }
