@@ -58,8 +58,8 @@ test-release: ## Install a signed release from a local registry, and try make in
 
 # EKS takes a quarter of an hour to make one cluster, so the timeout is for runs against a real account.
 # Without -v, go test would hide what was skipped.
-testacc: tested-provider ## Run the acceptance tests beside hashicorp/aws on moto, and replay recordings of real AWS
-	$(WITH_PROVIDER) $(GO_TEST) -v -timeout 4h -parallel 8 -tags acceptance ./test/acceptance/... ./test/recordings/...
+testacc: tested-provider ## Run the acceptance tests beside hashicorp/aws on moto and against a real kube-apiserver, and replay recordings of real AWS
+	$(WITH_PROVIDER) $(GO_TEST) -v -timeout 4h -parallel 8 -tags acceptance ./test/acceptance/... ./test/recordings/... ./test/kubernetes
 
 sweep: ## Delete what acceptance tests left in a real account
 	go run -tags acceptance ./test/acceptance/sweep

@@ -129,6 +129,9 @@ func (a *auditor) refusal(flows []traffic.Flow, rules []traffic.MissingRule) str
 	if slices.ContainsFunc(flows, func(flow traffic.Flow) bool { return slices.ContainsFunc(flow.From, traffic.Place.Vast) }) {
 		return "That admits the internet at large. If it is meant, use ekssg_access with allow_public = true."
 	}
+	if slices.ContainsFunc(flows, func(flow traffic.Flow) bool { return flow.Ports.From < 0 }) {
+		return "ekssg_access takes only TCP and UDP, so add them where the groups are declared."
+	}
 	added, counted := map[string][]topology.Rule{}, map[topology.Permission]bool{}
 	for _, rule := range rules {
 		switch owner := a.Groups[rule.GroupID].OwnerID; {

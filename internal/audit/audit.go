@@ -63,6 +63,7 @@ type auditor struct {
 	ignored topology.IDs
 	// groupNames are the names that keys use, by group ID.
 	groupNames map[string]string
+	choosers   choosers
 	remedies   remedies
 	findings   []Finding
 
@@ -88,6 +89,7 @@ func Run(ctx context.Context, survey topology.Survey, options Options) (Report, 
 	}
 	a.paths = a.network.Check(traffic.Options{WebhookPorts: options.WebhookPorts, Flows: options.Flows})
 	a.indexGroups()
+	a.indexKubernetes()
 	for _, c := range checks {
 		a.run(c)
 		if err := ctx.Err(); err != nil {
@@ -135,6 +137,7 @@ func (a *auditor) run(c check) {
 		if finding.mend = nil; mend != nil && !a.options.NoRemedies && a.ctx.Err() == nil {
 			mend(&finding)
 		}
+		a.choosers.name(&finding)
 		a.findings = append(a.findings, finding)
 	}
 }

@@ -219,8 +219,9 @@ func (a *auditor) usesDefaultGroup(path *traffic.Path, own topology.Direction) b
 }
 
 // placeOf returns the place that is the same as an end, or "".
+// ekssg_access reads no Kubernetes, so it would not know the groups that an object chooses for a pool.
 func (w *flowWriter) placeOf(end *traffic.End) string {
-	if end.Kind == traffic.PoolPlace && (w.byGroups || isCandidate(end.Name) || !slices.Equal(end.GroupIDs, w.poolPlaces()[end.Name])) {
+	if end.Kind == traffic.PoolPlace && (w.byGroups || isCandidate(end.Name) || len(w.choosers[end.Name]) > 0 || !slices.Equal(end.GroupIDs, w.poolPlaces()[end.Name])) {
 		return ""
 	}
 	if end.Endpoint != nil && end.Kind == traffic.EndpointPlace && slices.ContainsFunc(w.Endpoints, func(e topology.Endpoint) bool {

@@ -33,6 +33,9 @@ var beyondHops = map[topology.Hop]string{
 
 // notChecked adds what an audit leaves out of the question whether the cluster works.
 func (a *auditor) notChecked() []string {
+	if a.knowsHooks() {
+		return append(NotChecked(a.Survey), "IAM roles")
+	}
 	return append(NotChecked(a.Survey), "IAM roles", "webhook ports that only Kubernetes knows")
 }
 

@@ -27,9 +27,12 @@ var effects = map[traffic.Purpose]string{
 
 // effect says what the user will see of the blocked paths.
 func (o *obstacle) effect() string {
-	var all []string
+	all := objectsEffect(o.paths)
 	var named []string
 	for _, path := range o.paths {
+		if isForObjects(path) {
+			continue
+		}
 		switch path.Purpose {
 		case traffic.AWSService:
 			named = append(named, path.Services...)
@@ -79,6 +82,10 @@ func (a *auditor) restrictedPaths() []Finding {
 	for _, o := range a.obstacles(func(path *traffic.Path, cause traffic.Cause) string {
 		if !path.Advisory || a.explained(path, cause) || errors[a.causeName(path, cause)] {
 			return ""
+		}
+		if isForObjects(path) {
+			// Each has an excuse of its own, and waiving one must not hide the next.
+			return fmt.Sprintf("%s/%s/%s", path.Purpose, path.Ports, cause.Verdict)
 		}
 		return string(path.Purpose)
 	}) {
@@ -201,7 +208,7 @@ func (a *auditor) unexpectedPaths() []Finding {
 }
 
 func (a *auditor) controlPlanePorts() []Finding {
-	if a.lacksRequiredPart() || !a.hasWorkloads() {
+	if a.lacksRequiredPart() || !a.hasWorkloads() || a.knowsHooks() {
 		return nil
 	}
 	open := a.network.ControlPlanePorts()

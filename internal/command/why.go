@@ -65,7 +65,7 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 			inspect.WarnOfUnjudged(op, survey)
 			inspect.WarnOfUnknownRules(op, survey, gone)
 			r.warn(op)
-			result := newWhyAnswer(survey, flow, network.Report(network.Explain(flow)))
+			result := newWhyAnswer(survey, flow, network.Report(network.Diagnose(flow)))
 			r.exit = map[reach.Verdict]int{reach.Allowed: Fine, reach.Blocked: Broken, reach.Unknown: CouldNotRun}[result.verdict]
 			return r.print(result)
 		},

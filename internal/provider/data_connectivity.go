@@ -29,6 +29,7 @@ type connectivitySource struct {
 type connectivityModel struct {
 	sourceModel
 	WebhookPorts []*int32      `tfsdk:"webhook_ports"`
+	Kubernetes   types.Bool    `tfsdk:"kubernetes"`
 	Destinations types.Dynamic `tfsdk:"destinations"`
 	Flows        types.Dynamic `tfsdk:"flows"`
 	WithoutRules types.Set     `tfsdk:"without_rule_ids"`
@@ -94,6 +95,7 @@ func (s *connectivitySource) Schema(ctx context.Context, _ datasource.SchemaRequ
 	resp.Schema = sourceSchema(ctx, "Whether traffic gets through security groups, network ACLs and routes: the paths that every cluster needs, "+
 		"and any flows that you name. A blocked path or a denied call is data, not an error.", map[string]schema.Attribute{
 		"webhook_ports": webhookPortsAttribute(),
+		"kubernetes":    kubernetesAttribute(),
 		"flows":         sourceFlows("More traffic to judge, by name. The same map serves `ekssg_audit`, `ekssg_access` and `ekssg_egress`."),
 		"without_rule_ids": schema.SetAttribute{
 			Optional: true, ElementType: types.StringType, Validators: idSet(validRuleID),
@@ -112,7 +114,7 @@ func (s *connectivitySource) Schema(ctx context.Context, _ datasource.SchemaRequ
 		"paths": outObjects("The built-in paths, pool by pool, and then the flows. A path is blocked if it is for any interface that a pool has or would launch.", map[string]schema.Attribute{
 			"from":     outString("The place that opens the connection."),
 			"to":       outString("The place that it connects to, or `destination/NAME`. `pools` means all of them."),
-			"protocol": outString("`tcp`, `udp` or `all`."),
+			"protocol": outString("`tcp`, `udp`, `all`, or the number of a tunnel's protocol."),
 			"port":     outNumber("The port, or the first of a range. It is null for `all`."),
 			"to_port":  outNumber("The last port of the range, which for a single port is that port. It is null for `all`."),
 			"purpose":  outString("What the path is for: `flow`, `destination`, or one of the built-in purposes."),
@@ -143,6 +145,7 @@ func (s *connectivitySource) Schema(ctx context.Context, _ datasource.SchemaRequ
 func (s *connectivitySource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var m connectivityModel
 	s.read(ctx, req, resp, &m, func(ctx context.Context, op *engine.Op) error {
+		op.Kubernetes = kubernetesSource(m.Kubernetes)
 		cluster, report, err := inspect.Connectivity(ctx, op, m.target(), m.options())
 		if err != nil {
 			return err

@@ -20,6 +20,7 @@ func (n *Network) Explain(flow Flow) []Path {
 				path.Caveats = append(path.Caveats, "not all of it is blocked: "+part.Notes[0])
 			}
 		}
+		n.judgeOverlay(&paths[i])
 	}
 	return paths
 }

@@ -39,6 +39,7 @@ func (n *Network) BuiltIn(webhookPorts []int32) []Path {
 	if n.survey.Cluster.CustomerRouted {
 		b.add(n.control, n.internetEnd(), topology.HTTPS, Webhook).Advisory = true
 	}
+	b.kubernetes()
 	// Each pool's paths stand together.
 	slices.SortStableFunc(b.paths, func(x, y Path) int { return byName(x.subject(), y.subject()) })
 	b.standIns()

@@ -16,7 +16,7 @@ func (e *evaluation) judgeEnds() {
 			Cure: "Give " + at.ID + " subnets (subnet_ids in aws_vpc_endpoint).",
 		})
 	}
-	if e.from.onlyPods() && len(e.to.outside()) > 0 {
+	if e.from.onlyPods() && len(e.to.outside()) > 0 && !e.podsKeepAddresses(e.to.outside()[0]) {
 		e.note("these pods were judged under their own addresses, but by default they leave the VPC under their node's, so ask about their pool too")
 	}
 	e.judgeOtherVPC(e.from, e.to)

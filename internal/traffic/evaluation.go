@@ -128,7 +128,7 @@ func (n *Network) evaluate(q question) *evaluation {
 func (e *evaluation) follow() {
 	asNodes := !e.from.onlyPods()
 	for source, target := range e.pairs(e.question) {
-		if target.Outside && asNodes && source.workload == topology.SharedPods {
+		if target.Outside && asNodes && source.workload == topology.SharedPods && !e.podsKeepAddresses(target.class) {
 			continue
 		}
 		f, shared := e.family(source, target.class)

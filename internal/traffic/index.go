@@ -218,7 +218,7 @@ func (x *index) pool(pool *topology.Pool) *End {
 			s.Public = reach.PerhapsPublic
 		}
 	}
-	end := newEnd(PoolPlace, pool.Key(), classes)
+	end := newEnd(PoolPlace, pool.Key(), append(classes, x.podLaunches(pool)...))
 	end.Pool = pool
 	return end
 }

@@ -70,7 +70,7 @@ var (
 	kindsByIDPrefix = map[string]PlaceKind{
 		"sg": GroupPlace, "eni": InterfacePlace, "i": InstancePlace, "subnet": SubnetPlace, "pl": PrefixListPlace, "vpce": EndpointPlace,
 	}
-	poolKinds = []topology.PoolKind{topology.Managed, topology.SelfManaged, topology.Karpenter, topology.AutoMode, topology.Fargate, topology.Standalone, topology.Candidate}
+	poolKinds = []topology.PoolKind{topology.Managed, topology.SelfManaged, topology.Karpenter, topology.AutoMode, topology.Fargate, topology.Standalone, topology.PodPolicyPool, topology.Candidate}
 	bareKinds = topology.NewIDs(string(AllPoolsPlace), string(ControlPlanePlace), string(S3Place), string(InternetPlace))
 	idDigits  = regexp.MustCompile(`^([0-9a-f]{8}|[0-9a-f]{17})$`)
 )

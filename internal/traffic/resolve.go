@@ -168,6 +168,8 @@ func (x *index) namedPool(place Place) *End {
 		case len(found) > 1:
 			return &End{Kind: PoolPlace, Name: place.Name, absent: true, unknown: fmt.Sprintf("%s could be any of %s", place.Name, Names(found))}
 		case len(found) == 0:
+		case found[0].Pool.Kind == topology.PodPolicyPool:
+			return found[0]
 		case x.part(found[0], x.sharesNodeGroups) == nil:
 			return &End{Kind: PoolPlace, Name: found[0].Name, unknown: found[0].Name + " has no node, and what it would launch with is not known"}
 		default:
