@@ -185,11 +185,11 @@ func (a *auditor) unblockedFlow(added map[string][]topology.Rule) string {
 	if len(exposed) == 0 {
 		return ""
 	}
-	rules := maps.Clone(a.Rules)
-	for _, id := range topology.Keys(added).With(topology.Keys(a.remedies.rulesOn)...) {
-		rules[id] = slices.Concat(rules[id], a.remedies.rulesOn[id], added[id])
+	more := slices.Concat(slices.Collect(maps.Values(added))...)
+	for _, rules := range a.remedies.rulesOn {
+		more = append(more, rules...)
 	}
-	opened := a.network.With(traffic.Variant{Rules: rules})
+	opened := a.network.With(traffic.Variant{More: more})
 	for _, flow := range distinct(exposed) {
 		if slices.ContainsFunc(opened.Paths(*flow), fails) {
 			return flow.Name

@@ -20,10 +20,9 @@ func (a *auditor) isolatedAPI() []Finding {
 	}) {
 		return nil
 	}
-	// A stranger's group that nothing carries may be that of a runner which comes and goes.
-	noCallers := a.clusterGroups().With(a.answeringGroups()...).Without(a.outsideCallers()).Where(func(id string) bool { return len(a.otherClusters(id)) == 0 })
+	own := a.clusterGroups()
 	admitsOthers := func(rule topology.Rule) bool {
-		return rule.Direction == topology.Ingress && rule.Ports.Overlaps(topology.HTTPS) && !noCallers.Has(rule.PeerID)
+		return rule.Direction == topology.Ingress && rule.Ports.Overlaps(topology.HTTPS) && a.mayCallFromOutside(rule.PeerID, own)
 	}
 	for _, id := range ids {
 		if rules, known := a.Rules[id]; !known || slices.ContainsFunc(rules, admitsOthers) {
@@ -39,42 +38,20 @@ func (a *auditor) isolatedAPI() []Finding {
 	}}
 }
 
-// outsideCallers returns the groups that something beyond the cluster carries, and that could open a connection.
-func (a *auditor) outsideCallers() topology.IDs {
-	ours := map[string]bool{}
-	for _, pool := range a.Pools {
-		// A node's ID is its instance's, which also accounts for its trunk.
-		for i := range pool.Nodes {
-			ours[pool.Nodes[i].ID] = true
-		}
-		for i := range pool.Secondary {
-			ours[pool.Secondary[i].ID] = true
-		}
+// mayCallFromOutside reports whether something beyond the cluster could open a connection with this group.
+func (a *auditor) mayCallFromOutside(id string, own topology.IDs) bool {
+	carriers := a.network.Outsiders(id)
+	switch {
+	case len(a.otherClusters(id)) > 0:
+		return true
+	case a.Groups[id].IsControllerMade():
+		// A controller's load balancers call pods, never the API.
+		return false
+	case len(carriers) == 0:
+		// A range, or a stranger's group that nothing carries, may be that of a runner which comes and goes.
+		return !own.Has(id)
 	}
-	var ids []string
-	for i := range a.Interfaces {
-		iface := &a.Interfaces[i]
-		leftover := iface.Detached && iface.Marked
-		controlPlane := iface.Role == topology.RoleControlPlane && iface.Clusters.Has(a.Cluster.Name)
-		if !ours[iface.ID] && !ours[iface.InstanceID] && !leftover && !controlPlane && !onlyAnswers(iface) {
-			ids = append(ids, iface.GroupIDs...)
-		}
-	}
-	// A controller's load balancers call pods, never the API.
-	return topology.NewIDs(ids...).Where(func(id string) bool { return !a.Groups[id].IsControllerMade() })
-}
-
-func onlyAnswers(iface *topology.Interface) bool {
-	return iface.Role == topology.RoleEndpoint || iface.Role == topology.RoleFileSystem || iface.Role == topology.RoleDatabase
-}
-
-// answeringGroups returns the groups of the interfaces that open no connection.
-func (a *auditor) answeringGroups() topology.IDs {
-	var ids []string
-	for i := range a.Interfaces {
-		if onlyAnswers(&a.Interfaces[i]) {
-			ids = append(ids, a.Interfaces[i].GroupIDs...)
-		}
-	}
-	return topology.NewIDs(ids...)
+	return slices.ContainsFunc(carriers, func(iface *topology.Interface) bool {
+		return iface.Role != topology.RoleEndpoint && iface.Role != topology.RoleFileSystem && iface.Role != topology.RoleDatabase
+	})
 }

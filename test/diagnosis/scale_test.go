@@ -1,7 +1,9 @@
 package diagnosis
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -52,4 +54,33 @@ func TestStateDoesNotGrowWithNodes(t *testing.T) {
 			t.Errorf("%s takes %d bytes for 20 nodes and %d for 400", kind, small[i], large[i])
 		}
 	}
+}
+
+func TestARemedyForTooManyPoolsToListNamesTheirGroup(t *testing.T) {
+	t.Parallel()
+	virtual(t, kit.Spec{}, func(w *world) {
+		w.RemoveRule(w.nodeToNode)
+		w.Pool("open", w.nodeLike("open", nil))
+		for i := range 30 {
+			w.Cluster.Managed(fmt.Sprint("pool", i), sandbox.PoolSpec{Groups: []string{w.Cluster.Node}})
+		}
+		found := withCode(w.wantProblems(), audit.RestrictedPath)
+		kit.WantPhrases(t, found[0].HCL, fmt.Sprintf("from = [%q], to = [%[1]q]", w.Cluster.Node))
+		w.paste(found)
+		if left := withCode(w.audit(), audit.RestrictedPath); len(left) > 0 {
+			t.Errorf("the remedy leaves %s", left[0].Message)
+		}
+	})
+}
+
+func TestAnAuditThatIsStoppedGivesNoVerdict(t *testing.T) {
+	t.Parallel()
+	virtual(t, kit.Spec{}, func(w *world) {
+		w.breakMany()
+		ctx, stop := context.WithCancel(w.T.Context())
+		stop()
+		if report, err := audit.Run(ctx, *w.survey(), w.options); !errors.Is(err, context.Canceled) || len(report.Findings) > 0 {
+			t.Errorf("got %v with %d findings", err, len(report.Findings))
+		}
+	})
 }
