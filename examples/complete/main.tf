@@ -114,6 +114,25 @@ resource "ekssg_tags" "primary" {
   }
 }
 
+data "ekssg_primary_security_group" "this" {
+  cluster    = module.eks.cluster_arn
+  depends_on = [ekssg_tags.primary] # so that it shows the tags as they end up
+}
+
+data "ekssg_additional_security_groups" "this" {
+  cluster = module.eks.cluster_arn
+}
+
+output "primary_group" {
+  description = "The group that EKS created."
+  value       = { id = data.ekssg_primary_security_group.this.id, environment = lookup(data.ekssg_primary_security_group.this.tags, "Environment", null) }
+}
+
+output "additional_groups" {
+  description = "The names of the groups that the module gave the cluster, by ID."
+  value       = { for id, group in data.ekssg_additional_security_groups.this.groups : id => group.name }
+}
+
 check "security_groups" {
   data "ekssg_audit" "this" {
     cluster    = module.eks.cluster_arn

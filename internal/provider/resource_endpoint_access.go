@@ -43,9 +43,10 @@ func (r *endpointAccessResource) Schema(ctx context.Context, _ resource.SchemaRe
 		"endpoint_security_group_id": schema.StringAttribute{
 			Optional: true, Validators: []validator.String{validGroupID},
 			MarkdownDescription: "The group to put the rules on, which every endpoint must carry. By default, as few groups as will do, " +
-				"and never a source, a cluster's group, a Firewall Manager group or the VPC default.",
+				"and never a source, a cluster's group, a Firewall Manager group, the VPC default, or a group that anything but endpoints carries.",
 		},
-		"claim_name":   claimNameAttribute("Tells this resource from others for the same cluster, or without one for the same VPC. Each of them needs its own."),
+		"claim_name": claimNameAttribute("Names this resource's claim on its rules, so that it can be imported beside others, and takes its rules back if its state is lost. " +
+			"No two of these resources for one cluster, or without `cluster` for one VPC, may have the same name."),
 		"cluster_arn":  resultString("ARN of the cluster that the last apply found; null without `cluster`."),
 		"egress_rules": rulesAttribute("The rules that let the sources send to the endpoints."),
 		"opens_egress": schema.BoolAttribute{

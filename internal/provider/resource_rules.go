@@ -41,7 +41,7 @@ func claimAttributes(own map[string]schema.Attribute) map[string]schema.Attribut
 	attributes := map[string]schema.Attribute{
 		"id":                        resultString("Key of the claim tag on our rules."),
 		"primary_security_group_id": resultString("The primary group of the cluster that the last apply found, or null."),
-		"claim_token":               resultString("Value of the claim tag. It tells this resource from one that replaces it, and is no secret."),
+		"claim_token":               resultString("Value of the claim tag. It tells this resource from others, and is no secret."),
 		"retired_claim_keys":        resultStrings("Other claim keys that a failed update may have left on rules. Empty after a successful apply."),
 		"inherited_claim_tokens":    resultStrings("Tokens of killed applies whose leftover rules go when this resource is destroyed. Null when there are none."),
 		"unsettled_until":           resultString("After a failed apply, the time until which EC2 may not show all that it wrote. Otherwise null."),

@@ -56,13 +56,26 @@ func (c Claim) siblings(rule topology.Rule) []Claim {
 	})
 }
 
+// UnconfirmedTokens returns the tokens on the rules whose create has not finished.
+func UnconfirmedTokens(rules []topology.Rule) topology.IDs {
+	var tokens []string
+	for _, rule := range rules {
+		for _, claim := range claimsOn(rule) {
+			if token, confirmed := TokenOf(claim.Token); !confirmed {
+				tokens = append(tokens, token)
+			}
+		}
+	}
+	return topology.NewIDs(tokens...)
+}
+
 // FreeKey returns the key under which the plan's rules can be claimed without taking them from another resource. It
-// is the plan's own if that will do, unless a create finds what a killed one left. live are tokens known to be in use.
-func (p Plan) FreeKey(live topology.IDs, creating bool) (string, error) {
+// is the plan's own if that will do, unless a create finds what a killed one left. killed are the tokens of such creates.
+func (p Plan) FreeKey(killed topology.IDs, creating bool) (string, error) {
 	var taken, left []string
 	for _, rule := range p.rules(func(g Grant) bool { return g.Owned }) {
 		for _, other := range p.Claim.siblings(rule) {
-			if token, confirmed := TokenOf(other.Token); confirmed || live.Has(token) {
+			if token, confirmed := TokenOf(other.Token); confirmed || !killed.Has(token) {
 				taken = append(taken, other.Key)
 			} else if creating {
 				left = append(left, other.Key)

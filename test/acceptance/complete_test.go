@@ -7,21 +7,82 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 )
 
 // TestCompleteExample takes examples/complete through its life, with the real terraform-aws-modules/eks.
 func TestCompleteExample(t *testing.T) {
 	t.Parallel()
-	e := example{newModuleStack(t, "../../examples/complete", "database", "endpoints")}
+	e := example{newModuleStack(t, "../../examples/complete", "database", "endpoints", "payroll", "allowlist")}
+	check(t, e.root.WriteFile("strangers.tf", strangers))
 	_ = t.Run("one apply opens the flows and closes the primary's egress", e.build) &&
 		t.Run("the second plan changes no resource", e.wantNoChange) &&
 		t.Run("a new tag on the cluster reaches the primary in one apply", e.addTag) &&
 		t.Run("the primary attached to nodes is found, and the remedy cures it", e.attachPrimary) &&
 		t.Run("the cure lasts", e.wantNoChange) &&
-		t.Run("one destroy removes the leftovers too", e.destroyWithLeftovers)
+		t.Run("destroy removes the leftovers and spares the look-alikes", e.destroyWithLeftovers)
 }
 
 type example struct{ *stack }
+
+// strangers are a server in the range that a flow comes from, and a group and an interface that look like the cluster's
+// leftovers. Their rules and tags are declared whole, so any write to them shows in the next plan.
+const strangers = `
+resource "aws_security_group" "payroll" {
+  name    = "payroll"
+  vpc_id  = aws_vpc.this.id
+  ingress = []
+  egress  = []
+}
+
+resource "aws_instance" "payroll" {
+  ami                    = "ami-12345678"
+  instance_type          = "t3.micro"
+  subnet_id              = aws_subnet.runners.id
+  vpc_security_group_ids = [aws_security_group.payroll.id]
+}
+
+resource "aws_security_group" "allowlist" {
+  name    = "k8s-elb-office-allowlist"
+  vpc_id  = aws_vpc.this.id
+  ingress = []
+  egress  = []
+  tags    = { "kubernetes.io/cluster/shop" = "shared" }
+}
+
+resource "aws_network_interface" "licence" {
+  subnet_id       = aws_subnet.private[0].id
+  description     = "aws-k8s-prod-licence-address"
+  security_groups = [module.eks.node_security_group_id]
+}
+`
+
+// wantStrangersAsTheyWere asks EC2 itself.
+func (e example) wantStrangersAsTheyWere(t *testing.T) {
+	t.Helper()
+	e.wantRules(t, "payroll")
+	e.wantTags(t, "payroll", nil)
+	e.wantRules(t, "allowlist")
+	e.wantTags(t, "allowlist", map[string]string{e.clusterTag(): "shared"})
+	licence := stateOf[struct{ ID string }](t, e.stack, "aws_network_interface")
+	out, err := e.EC2.DescribeNetworkInterfaces(t.Context(), &ec2.DescribeNetworkInterfacesInput{NetworkInterfaceIds: []string{licence.ID}})
+	check(t, err)
+	if groups := out.NetworkInterfaces[0].Groups; len(groups) != 1 || *groups[0].GroupId != e.built.Groups["node"] {
+		t.Errorf("%s carries %+v", licence.ID, groups)
+	}
+}
+
+func (e example) wantLookups(t *testing.T) {
+	t.Helper()
+	var primary struct{ ID, Environment string }
+	var additional map[string]string
+	check(t, e.root.Output(t.Context(), "primary_group", &primary))
+	check(t, e.root.Output(t.Context(), "additional_groups", &additional))
+	if primary.ID != e.built.Groups["primary"] || primary.Environment != "production" || len(additional) != 1 || additional[e.built.Groups["additional"]] == "" {
+		t.Errorf("the lookups gave %+v and %v", primary, additional)
+	}
+}
 
 // exampleFindings has the module's own choice to shut the low ports between nodes.
 var exampleFindings = []string{"warning restricted_path", "info control_plane_ports"}
@@ -30,6 +91,8 @@ func (e example) build(t *testing.T) {
 	e.apply(t)
 	e.wantTags(t, "primary", map[string]string{e.clusterTag(): "owned", "Environment": "production", "Team": "payments"})
 	e.wantWired(t)
+	e.wantLookups(t)
+	e.wantStrangersAsTheyWere(t)
 	e.wantFindings(t, exampleFindings...)
 }
 
@@ -91,6 +154,9 @@ func (e example) attachPrimary(t *testing.T) {
 func (e example) destroyWithLeftovers(t *testing.T) {
 	e.serveIngress(t)
 	e.leakInterfaces(t)
+	// This destroys the cluster and all that depends on it. The strangers go only with the rest.
+	e.destroy(t, "-target=ekssg_cleanup.this")
+	e.wantStrangersAsTheyWere(t)
 	e.destroy(t)
 	e.wantVPCGone(t)
 }

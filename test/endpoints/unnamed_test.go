@@ -140,3 +140,16 @@ func TestThrottledClaimSparesAResourceThatClaimedMeanwhile(t *testing.T) {
 		w.wantSources(w.gate, 3, w.nodes)
 	})
 }
+
+func TestSecondResourceWithTheSameClaimNameInOneApplyIsRefused(t *testing.T) {
+	virtual(t, func(w *world) {
+		first, second, other := w.user("same", w.nodes), w.user("same", w.nodes), w.user("other", w.nodes)
+		first.engine = w.Engine()
+		second.engine, other.engine = first.engine, first.engine
+		w.Must(first.apply())
+		w.ResetCalls()
+		w.WantError(second.apply(), "same claim", "its own claim_name")
+		w.WantWrites(0)
+		w.Must(other.apply())
+	})
+}

@@ -32,8 +32,10 @@ type coordinator struct {
 	// writes counts the times that an operation made, claimed or revoked rules.
 	writes int
 	// made gives the group of each rule that was made and not revoked since.
-	made          map[string]string
-	revoked, live topology.IDs
+	made    map[string]string
+	revoked topology.IDs
+	// live and liveKeys are the tokens and keys of the claims that this apply has given to a state.
+	live, liveKeys topology.IDs
 	// closedBy gives the token that last closed each primary's egress.
 	closedBy map[string]string
 	// leaving are the ingress rules that are about to be revoked, unless they are also needed.
@@ -136,12 +138,16 @@ func (c *coordinator) withoutLeaving(rules []topology.Rule) []topology.Rule {
 	return slices.DeleteFunc(rules, func(rule topology.Rule) bool { return c.leaving.Has(rule.ID) && !c.needed.Has(rule.ID) })
 }
 
-func (c *coordinator) noteLive(token string) {
+func (c *coordinator) noteLive(claim wiring.Claim) {
 	defer c.lock()()
-	c.live = c.live.With(token)
+	c.live, c.liveKeys = c.live.With(claim.Token), c.liveKeys.With(claim.Key)
 }
 
-// liveTokens returns the tokens that this apply has given to a state.
+func (c *coordinator) isLiveKey(key string) bool {
+	defer c.lock()()
+	return c.liveKeys.Has(key)
+}
+
 func (c *coordinator) liveTokens() topology.IDs {
 	defer c.lock()()
 	return c.live

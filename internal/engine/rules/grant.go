@@ -46,6 +46,11 @@ func (g *grantWriter) run(ctx context.Context) (wiring.Plan, error) {
 		return wiring.Plan{}, err
 	}
 	g.passTurn = done
+	if g.uniqueKey && g.creating() && coordinatorOf(g.op).isLiveKey(g.Claim.Key) {
+		return wiring.Plan{}, topology.Problemf("Two resources have the same claim",
+			"Another resource of this apply has the same type, cluster and claim_name, so destroying either would undo the other. Nothing was changed. "+
+				"Merge the two, or give each its own claim_name. A cluster takes only one ekssg_egress.")
+	}
 	if err := g.catchUp(ctx, coordinatorOf(g.op).writeCount() != g.writesSeen); err != nil {
 		return wiring.Plan{}, err
 	}

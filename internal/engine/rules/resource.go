@@ -137,7 +137,7 @@ func Apply[S Spec](ctx context.Context, op *engine.Op, spec S, prior *State) (*S
 	plan, err := grant.run(ctx)
 	defer grant.passTurn()
 	if err == nil {
-		coordinatorOf(op).noteLive(plan.Claim.Token)
+		coordinatorOf(op).noteLive(plan.Claim)
 		coordinatorOf(op).noteOutcome(plan, j.releases(plan))
 	}
 	giveUp := yieldAndRelease
