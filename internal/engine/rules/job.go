@@ -78,6 +78,8 @@ type job struct {
 	state State
 	// writesSeen is how many writes the apply had made when the job began to read.
 	writesSeen int
+	// killed are the unconfirmed tokens of the first decision, and nil until then.
+	killed topology.IDs
 	scope
 	wiring.Holdings
 }
@@ -125,8 +127,12 @@ func (j *job) plan(ctx context.Context) (wiring.Plan, error) {
 	if err != nil || j.uniqueKey {
 		return plan, err
 	}
+	// A claim that appears only after our first look belongs to a create that is running now.
+	if j.killed == nil {
+		j.killed = wiring.UnconfirmedTokens(j.Rules)
+	}
 	// Other states may hold the same rules under the same key, and that does not change which rules are needed.
-	if plan.Claim.Key, err = plan.FreeKey(coordinatorOf(j.op).liveTokens(), j.creating()); err == nil {
+	if plan.Claim.Key, err = plan.FreeKey(j.killed.Without(coordinatorOf(j.op).liveTokens()), j.creating()); err == nil {
 		j.useKey(plan.Claim.Key)
 	}
 	return plan, err
