@@ -12,6 +12,8 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/flowfile"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -22,6 +24,9 @@ type auditFlags struct {
 	severities, selector        map[string]string
 	webhookPorts                []int32
 	ruleQuota                   int
+	flows                       string
+	// ownCode knows the command's own finding codes, if it has any.
+	ownCode func(string) bool
 }
 
 func (r *run) auditCommand() *cobra.Command {
@@ -32,14 +37,15 @@ func (r *run) auditCommand() *cobra.Command {
 		Long:  "Audits clusters, by name or ARN. One that cannot be read does not stop the rest, but makes the exit code 2.",
 		Example: `  ekssg audit shop
   ekssg audit shop --webhook-port 15017 --ignore open_egress
+  ekssg audit shop --flows flows.hcl
   ekssg audit --all --region eu-west-1 --region us-east-1 --format json
   ekssg audit --from shop.json --format markdown`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, err := f.options()
+			options, err := r.auditOptions(cmd.Context(), f)
 			switch {
 			case err != nil:
-				return usageError{err}
+				return err
 			case f.all && len(args) > 0, !f.all && len(args) == 0 && r.file == "":
 				return usagef("name some clusters, or pass --all")
 			}
@@ -56,6 +62,14 @@ func (r *run) auditCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.all, "all", false, "audit every cluster in the regions")
 	flags.BoolVar(&f.info, "info", false, "print the info findings in full, with their fixes")
+	f.declare(cmd)
+	return cmd
+}
+
+// declare adds the flags that audit and plan share.
+func (f *auditFlags) declare(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.flows, "flows", "", "`file` with your own paths to check: the provider's map of flows, as JSON or HCL")
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "`code` or key of findings to leave out")
 	flags.StringToStringVar(&f.severities, "severity", nil, "`CODE=SEVERITY`, where SEVERITY is error, warning or info")
 	flags.StringArrayVar(&f.requiredTags, "required-tag", nil, "`key` that every group of a cluster must have")
@@ -64,7 +78,29 @@ func (r *run) auditCommand() *cobra.Command {
 	flags.BoolVar(&f.legacyController, "legacy-controller", true, "set to false if only the AWS Load Balancer Controller makes load balancers")
 	flags.IntVar(&f.ruleQuota, "rules-per-group-quota", 0,
 		fmt.Sprintf("the account's quota of rules for each direction of a group, if it is not %d", topology.DefaultRuleQuota))
-	return cmd
+}
+
+// auditOptions checks the flags and reads the flows. inputs are the command's other files, of which one may be standard input.
+func (r *run) auditOptions(ctx context.Context, f auditFlags, inputs ...string) (audit.Options, error) {
+	options, err := f.options()
+	switch {
+	case err != nil:
+		return options, usageError{err}
+	case len(lists.Where(append(inputs, r.file, f.flows), func(name string) bool { return name == "-" })) > 1:
+		return options, usagef("only one file can be standard input")
+	case f.flows == "":
+		return options, nil
+	}
+	// The reader has a limit of its own, which it reaches at once.
+	in, err := r.open(f.flows, "flows", func(int64) error { return nil })
+	if err != nil {
+		return options, err
+	}
+	defer in.Close()
+	if options.Flows, err = flowfile.Read(ctx, in); err != nil {
+		return options, topology.Problemf("The flows cannot be read", "%s: %s", f.flows, strings.TrimSuffix(strings.ReplaceAll(err.Error(), "\n", "; "), ".")+".")
+	}
+	return options, nil
 }
 
 func (f auditFlags) options() (audit.Options, error) {
@@ -72,13 +108,17 @@ func (f auditFlags) options() (audit.Options, error) {
 		Ignore: topology.NewIDs(f.ignore...), RequiredTags: topology.NewIDs(f.requiredTags...), Selector: f.selector,
 		WebhookPorts: f.webhookPorts, NoLegacyController: !f.legacyController, RuleQuota: f.ruleQuota, Severities: map[audit.Code]audit.Severity{},
 	}
+	own := func(text string) bool { return f.ownCode != nil && f.ownCode(text) }
 	for _, entry := range options.Ignore {
-		if err := audit.CheckIgnore(entry); err != nil {
+		if err := audit.CheckIgnore(entry); err != nil && !own(entry) {
 			return options, err
 		}
 	}
 	for _, name := range topology.Keys(f.severities) {
 		code, err := audit.ParseCode(name)
+		if own(name) {
+			code, err = audit.Code(strings.ToLower(strings.TrimSpace(name))), nil
+		}
 		if err == nil {
 			options.Severities[code], err = audit.ParseSeverity(f.severities[name])
 		}

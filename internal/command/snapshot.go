@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -73,18 +72,11 @@ func needs(survey *topology.Survey, parts ...topology.Part) error {
 
 // load reads the snapshot, which must be of the cluster if one is named.
 func (r *run) load(cluster string) (*topology.Survey, error) {
-	in := r.In
-	if r.file != "-" {
-		file, err := os.Open(r.file)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the snapshot: %w", err)
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err == nil && snapshot.CheckSize(info.Size()) != nil {
-			return nil, snapshot.CheckSize(info.Size())
-		}
-		in = file
+	in, err := r.open(r.file, "snapshot", snapshot.CheckSize)
+	if err != nil {
+		return nil, err
 	}
+	defer in.Close()
 	saved, err := snapshot.Read(in)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,10 @@
 package overlay
 
 import (
+	"strings"
+	"sync"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/planfile"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -165,7 +169,23 @@ var aliases = map[string]string{
 	"aws_alb_target_group": "aws_lb_target_group", "aws_alb_target_group_attachment": "aws_lb_target_group_attachment",
 }
 
-func kindsByName() map[string]*kind {
+// Reads reports whether any value of a resource may get into the facts.
+func Reads(r *planfile.Resource) bool {
+	k := kindOf(r)
+	return k != nil && k.read != nil
+}
+
+// kindOf returns nil for a type that has no bearing on a network. It goes by the type alone, since the address of a
+// provider differs between Terraform and OpenTofu.
+func kindOf(r *planfile.Resource) *kind {
+	k := kindsByName()[strings.TrimSuffix(r.Block(), "."+r.Name)]
+	if k == nil && !r.Data && r.Action.Writes() && isOpaque(r.Type) {
+		return &kind{name: r.Type, read: readOpaque}
+	}
+	return k
+}
+
+var kindsByName = sync.OnceValue(func() map[string]*kind {
 	byName := make(map[string]*kind, len(kinds))
 	for i, k := range kinds {
 		k.rank = i
@@ -175,4 +195,4 @@ func kindsByName() map[string]*kind {
 		byName[alias] = byName[name]
 	}
 	return byName
-}
+})

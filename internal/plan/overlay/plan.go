@@ -56,19 +56,15 @@ type Change struct {
 }
 
 // Read reads a plan's changes. at is where its sources are, which are opened only if a value is unknown.
-func Read(ctx context.Context, file *planfile.Plan, at sources.Location) (*Plan, error) {
+func Read(ctx context.Context, file *planfile.Plan, at sources.Location) *Plan {
 	p := &Plan{
 		file: file, byResource: map[*planfile.Resource]*Change{}, byID: map[string]*Change{}, makers: map[string]*Change{},
 		labels: map[string]string{s3StandIn: "the prefix list of S3"}, serials: map[*Change]int{}, successors: map[string]string{},
 	}
 	p.sources = sources.New(ctx, file, at, p.withStandIns)
 	p.defaultTags, p.Account = sync.OnceValue(p.findDefaultTags), sync.OnceValue(p.findAccount)
-	byName := kindsByName()
 	for _, r := range file.Resources {
-		k := byName[strings.TrimSuffix(r.Block(), "."+r.Name)]
-		if k == nil && !r.Data && r.Action.Writes() && isOpaque(r.Type) {
-			k = &kind{name: r.Type, read: readOpaque}
-		}
+		k := kindOf(r)
 		if id := r.Text("id"); id != "" && (p.byID[id] == nil || !r.Data) {
 			p.byID[id] = &Change{Address: r.Address, Type: r.Type, Region: r.Text("region"), plan: p, resource: r, kind: cmp.Or(k, &kind{})}
 		}
@@ -87,7 +83,7 @@ func Read(ctx context.Context, file *planfile.Plan, at sources.Location) (*Plan,
 			p.Changes = append(p.Changes, change)
 		}
 	}
-	return p, ctx.Err()
+	return p
 }
 
 func (p *Plan) regionOf(r *planfile.Resource) string {

@@ -24,6 +24,23 @@ type Cluster struct {
 	NewVPC    bool
 }
 
+// IsNew reports whether the cluster does not exist yet, or is built again in another VPC.
+func (c Cluster) IsNew() bool {
+	return c.ARN == "" || c.VPCID != "" && c.VPCID != c.OldVPCID
+}
+
+// Around returns the changes that may bear on one of the plan's clusters, as far as the plan alone can tell.
+func (p *Plan) Around(c Cluster) []*Change {
+	return lists.Where(p.Changes, func(change *Change) bool {
+		return change == c.Change || cmp.Or(change.Region, c.Region) == cmp.Or(c.Region, change.Region) && change.MayShare(topology.Cluster{Name: c.Name, VPCID: c.VPCID})
+	})
+}
+
+// Mentions reports whether a reader of the plan would expect a word on the cluster, although no fact may change.
+func (p *Plan) Mentions(c Cluster) bool {
+	return c.Change.Action.Writes() || slices.ContainsFunc(p.all, func(change *Change) bool { return change.Action == planfile.Forget })
+}
+
 // Clusters returns the clusters of the plan, whether or not it changes them.
 func (p *Plan) Clusters() []Cluster {
 	var all []Cluster
@@ -96,6 +113,8 @@ func (p *Plan) vpcsOf(change *Change) []string {
 		case isCluster && p.byID[name] == nil && slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.createsCluster(name) }):
 		case p.makers[id] != nil && p.vpcOf(id) == "":
 			// Something new that is in no VPC, such as a template, matters only through what uses it.
+		case !isCluster && strings.Contains(id, "/") && change.Action == planfile.Create && !strings.HasPrefix(id, "arn:"):
+			// This is the new object's own name.
 		case strings.HasPrefix(id, "vpc-"):
 			vpcIDs = append(vpcIDs, id)
 		default:
@@ -123,10 +142,18 @@ func (p *Plan) NewFacts(c Cluster, vpc *topology.Facts) *topology.Facts {
 	}
 	facts := *vpc
 	facts.Cluster = topology.Cluster{Name: c.Name, Region: vpc.Cluster.Region, Account: vpc.Cluster.Account, VPCID: vpc.Cluster.VPCID}
-	facts.Compute, facts.Addons, facts.PodIdentities = topology.Compute{}, nil, nil
+	facts.Compute, facts.Addons, facts.PodIdentities, facts.Kubernetes = topology.Compute{}, nil, nil, nil
 	facts.LoadBalancers = lists.Map(vpc.LoadBalancers, func(b topology.LoadBalancer) topology.LoadBalancer {
 		b.TargetGroups = nil
 		return b
 	})
 	return &facts
+}
+
+// MayShare reports whether the change may be in a cluster's VPC, as far as the plan alone can tell.
+func (c *Change) MayShare(cluster topology.Cluster) bool {
+	if slices.ContainsFunc(c.notes.targets, func(id string) bool { return strings.HasPrefix(id, ClusterTarget("")) }) {
+		return c.notes.blind || slices.Contains(c.notes.targets, ClusterTarget(cluster.Name))
+	}
+	return slices.ContainsFunc(c.plan.vpcsOf(c), func(id string) bool { return id == "" || id == cluster.VPCID })
 }

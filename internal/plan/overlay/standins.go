@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -242,4 +243,11 @@ func endpointListID(v values, _ string) cty.Value {
 		return cty.StringVal(s3StandIn)
 	}
 	return cty.StringVal(v.madeID("pl", ""))
+}
+
+var standInID = regexp.MustCompile(`^[a-z]+-fffff[0-9a-f]{12}$`)
+
+// IsStandIn reports whether an ID is that of something which a plan creates.
+func IsStandIn(id string) bool {
+	return standInID.MatchString(id)
 }

@@ -167,7 +167,7 @@ func (s *scope) agrees(outline *planfile.Outline, body *hclsyntax.Body, name str
 	recorded, _ := outline.References(name)
 	attribute := body.Attributes[name]
 	if attribute == nil {
-		return len(recorded) == 0
+		return len(recorded) == 0 || len(nested(body, name)) > 0
 	}
 	object := func(reference string) string {
 		names := strings.FieldsFunc(reference, func(r rune) bool { return r == '.' || r == '[' })

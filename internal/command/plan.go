@@ -1,0 +1,123 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan"
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/overlay"
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/planfile"
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/sources"
+)
+
+func (r *run) planCommand() *cobra.Command {
+	f := auditFlags{ownCode: plan.IsCode}
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "plan PLAN.json",
+		Short: "Say what a Terraform plan will break, before it is applied",
+		Long: `Lays a plan over what AWS shows now, audits before and after, and reports the difference for each cluster that the
+plan makes, changes or shares a VPC with. PLAN.json is what terraform show -json prints for a saved plan; - is standard input.
+
+It exits with 0 when the plan breaks nothing, whatever was broken before, with 1 when it brings an error, and with 2 when
+it could not run or could not judge a change that bears on a cluster. It never prints a value that the plan marks sensitive.`,
+		Example: `  terraform plan -out=tfplan && terraform show -json tfplan | ekssg plan -
+  ekssg plan plan.json --config infra/prod --flows flows.hcl --format markdown
+  ekssg plan plan.json --from shop.json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return usagef("the form is: ekssg %s", cmd.Use)
+			}
+			if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+				return usagef("--config is the directory of the root module, and %s is not a directory", dir)
+			}
+			options, err := r.auditOptions(cmd.Context(), f, args[0])
+			if err != nil {
+				return err
+			}
+			result, err := r.judgePlan(cmd.Context(), args[0], sources.Location{Dir: dir, DataDir: os.Getenv("TF_DATA_DIR")}, options)
+			if err != nil {
+				return err
+			}
+			for _, cluster := range result.Clusters {
+				r.exit = max(r.exit, cluster.exit())
+			}
+			return r.print(result)
+		},
+	}
+	cmd.Flags().StringVar(&dir, "config", ".", "`directory` of the root module, after terraform init")
+	f.declare(cmd)
+	return cmd
+}
+
+// redacting is standard error once a plan has been read.
+type redacting struct {
+	io.Writer
+	redactor *plan.Redactor
+}
+
+func (w redacting) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, w.redactor.Text(string(text)))
+	return len(text), err
+}
+
+func (r *run) judgePlan(ctx context.Context, name string, at sources.Location, options audit.Options) (planVerdicts, error) {
+	result := planVerdicts{Clusters: []planVerdict{}, brief: r.format == "markdown"}
+	in, err := r.open(name, "plan", planfile.CheckSize)
+	if err != nil {
+		return result, err
+	}
+	defer in.Close()
+	file, err := planfile.Read(in)
+	if err != nil {
+		return result, err
+	}
+	redactor := plan.NewRedactor(file)
+	r.status.to = redacting{r.status.to, redactor}
+	changes, err := r.readChanges(ctx, file, at)
+	if err != nil {
+		return result, err
+	}
+	subjects, err := r.subjects(ctx, changes, options.NamedIDs().With(changes.NamedIDs()...))
+	if err != nil {
+		return result, err
+	}
+	for _, s := range subjects {
+		verdict := plan.Verdict{Cluster: s.name, Region: s.region, Unjudged: s.unjudged}
+		if s.err == nil && s.Facts != nil {
+			ctx, cancel := context.WithTimeout(ctx, r.timeout)
+			verdict, s.err = plan.Judge(ctx, changes, s.Subject, options)
+			cancel()
+		}
+		if s.err != nil {
+			verdict = plan.Verdict{Cluster: s.name, Region: s.region}
+		}
+		if s.listed || s.err != nil || verdict.Touched {
+			row := newPlanVerdict(redactor.Verdict(verdict, changes.Labels()))
+			if s.err != nil {
+				row.Error = redactor.Text(explain(s.err))
+			}
+			result.Clusters = append(result.Clusters, row)
+		}
+	}
+	return result, nil
+}
+
+// readChanges gives up at the timeout even within one step of the evaluation, which cannot be interrupted.
+func (r *run) readChanges(ctx context.Context, file *planfile.Plan, at sources.Location) (*overlay.Plan, error) {
+	done := make(chan *overlay.Plan, 1)
+	go func() { done <- overlay.Read(ctx, file, at) }()
+	deadline, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	select {
+	case changes := <-done:
+		return changes, ctx.Err()
+	case <-deadline.Done():
+		return nil, fmt.Errorf("evaluating the sources in %s: %w", at.Dir, deadline.Err())
+	}
+}

@@ -1,0 +1,200 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/overlay"
+	"github.com/ekssg/terraform-provider-ekssg/internal/plan/planfile"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+// A change is a cause if the symptom goes away when the plan is laid without it. Each such trial costs an audit.
+const (
+	// maxTrials bounds the cost of a verdict. Beyond it, a finding keeps the causes that it has.
+	maxTrials = 200
+	// maxSingles is the most suspects that are tried one by one. More are halved.
+	maxSingles = 12
+	// maxAlternatives is how many sets of changes are sought of which each would be enough to undo.
+	maxAlternatives = 4
+)
+
+type modes map[*overlay.Change]overlay.Mode
+
+func (m modes) with(mode overlay.Mode, changes ...*overlay.Change) modes {
+	more := maps.Clone(m)
+	for _, change := range changes {
+		more[change] = mode
+	}
+	return more
+}
+
+func (m modes) key() string {
+	parts := make([]string, 0, len(m))
+	for change, mode := range m {
+		parts = append(parts, fmt.Sprintf("%p %d", change, mode))
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, " ")
+}
+
+// trials holds what came of laying the plan in other ways, by the key of the modes.
+type trials struct {
+	left     int
+	states   map[string]*state
+	networks map[string]*network
+}
+
+func newTrials() trials {
+	return trials{left: maxTrials, states: map[string]*state{}, networks: map[string]*network{}}
+}
+
+// lay returns nil when no trial is left, or if the cluster would not exist.
+func (j *judge) lay(m modes) *topology.Survey {
+	if j.trials.left <= 0 || j.ctx.Err() != nil {
+		return nil
+	}
+	j.trials.left--
+	return j.plan.Lay(j.ctx, j.subject.Facts, m).Survey
+}
+
+// try returns only the levels of the symptoms, so that a large survey does not stay in memory. It is nil as lay is.
+func (j *judge) try(m modes) *state {
+	key := m.key()
+	if _, tried := j.trials.states[key]; !tried {
+		j.trials.states[key] = nil
+		if survey := j.lay(m); survey != nil {
+			if s, err := j.audit(survey, unchanged, false); err == nil {
+				j.trials.states[key] = &state{levels: s.levels}
+			}
+		}
+	}
+	return j.trials.states[key]
+}
+
+// causes returns the changes that make symptoms worse, or better, when the plan is laid as in base.
+func (j *judge) causes(base modes, finding audit.Finding, symptoms []symptom, worse bool) (found []*overlay.Change) {
+	if rules := lists.Map(finding.Affected, j.plan.Maker); worse && len(rules) > 0 && !slices.ContainsFunc(rules, isNoEntry) {
+		return rules
+	}
+	undo := overlay.Undone
+	if len(base) > len(j.base) {
+		// The middle of the apply has made none of the replacements that an undone change would follow.
+		undo = overlay.Skipped
+	}
+	for _, s := range symptoms {
+		asBefore := func(changes []*overlay.Change) bool {
+			tried := j.try(base.with(undo, changes...))
+			return tried != nil && (tried.level(s) == j.before.level(s) || tried.level(s) < j.before.level(s) == worse)
+		}
+		suspects := lists.Where(j.touching, func(c *overlay.Change) bool { return base[c] != overlay.Skipped && j.suspect(c, s, worse) })
+		causes := search(suspects, asBefore)
+		if len(causes) == 0 && (j.trials.left > 0 || len(found) == 0) {
+			causes = j.makers(finding, s, worse)
+		}
+		found = lists.AppendNew(found, causes...)
+	}
+	return found
+}
+
+func isNoEntry(change *overlay.Change) bool {
+	return change == nil || !change.IsEntry()
+}
+
+// suspect rules out the changes that cannot have a part in a symptom, which saves trials.
+func (j *judge) suspect(change *overlay.Change, s symptom, worse bool) bool {
+	if !change.CanUndo() || !s.mayComeFrom(change) {
+		return false
+	}
+	path := j.pathOf(s, worse)
+	if path == nil || !change.IsEntry() || change.Layer() != reach.GroupLayer {
+		return true
+	}
+	// A rule only lets traffic through, so a new one shuts nothing and a deleted one opens nothing.
+	if shuts := worse != path.ExpectBlocked; shuts && change.Action == planfile.Create || !shuts && change.Action == planfile.Delete {
+		return false
+	}
+	return slices.ContainsFunc(change.Targets(), func(id string) bool {
+		id = j.plan.Successor(id)
+		return !strings.HasPrefix(id, "sg-") || path.From.GroupIDs.Has(id) || path.To.GroupIDs.Has(id)
+	})
+}
+
+// pathOf returns a symptom's path as it will be, or as it was if it will not be.
+func (j *judge) pathOf(s symptom, worse bool) *traffic.Path {
+	if path := j.after.paths[s.path]; path != nil || worse {
+		return path
+	}
+	return j.before.paths[s.path]
+}
+
+// search returns the suspects that take part in some smallest set for which enough is true.
+func search(suspects []*overlay.Change, enough func([]*overlay.Change) bool) (found []*overlay.Change) {
+	if len(suspects) <= maxSingles {
+		if found = lists.Where(suspects, func(c *overlay.Change) bool { return enough([]*overlay.Change{c}) }); len(found) > 0 || len(suspects) < 2 {
+			return found
+		}
+	}
+	for range maxAlternatives {
+		if len(suspects) == 0 || !enough(suspects) {
+			break
+		}
+		set := shrink(nil, suspects, enough)
+		found, suspects = append(found, set...), lists.Where(suspects, func(c *overlay.Change) bool { return !slices.Contains(set, c) })
+	}
+	return found
+}
+
+// shrink is QuickXplain. Given that kept and rest together are enough and kept alone is not, it returns a smallest part
+// of rest with which kept is.
+func shrink(kept, rest []*overlay.Change, enough func([]*overlay.Change) bool) []*overlay.Change {
+	if len(rest) == 1 {
+		return rest
+	}
+	first, second := rest[:len(rest)/2], rest[len(rest)/2:]
+	if enough(slices.Concat(kept, first)) {
+		return shrink(kept, first, enough)
+	}
+	if second = shrink(slices.Concat(kept, first), second, enough); enough(slices.Concat(kept, second)) {
+		return second
+	}
+	return slices.Concat(shrink(slices.Concat(kept, second), first, enough), second)
+}
+
+var objectID = regexp.MustCompile(`\b[a-z]+-[0-9a-f]{17}\b`)
+
+// makers returns the changes that create what has the symptom. They are its cause when no change to anything else is.
+func (j *judge) makers(finding audit.Finding, s symptom, worse bool) []*overlay.Change {
+	ids := slices.Concat(finding.GroupIDs, finding.Affected)
+	if path := j.pathOf(s, worse); path != nil {
+		ids = []string{path.From.Name, path.To.Name}
+		if path.To.Endpoint != nil {
+			ids = append(ids, path.To.Endpoint.ID)
+		}
+		for _, cause := range path.Causes {
+			if cause.Layer == s.layer && cause.Layer != reach.GroupLayer {
+				ids = append(ids, objectID.FindAllString(cause.Key, -1)...)
+			}
+		}
+		for _, missing := range path.Missing {
+			if s.layer == reach.GroupLayer {
+				ids = append(ids, missing.GroupID)
+			}
+		}
+		if path.ExpectBlocked == worse {
+			ids = append(ids, path.RuleIDs...)
+		}
+	}
+	found := lists.Where(lists.Map(append(ids, s.pool), j.plan.Maker), func(c *overlay.Change) bool { return c != nil })
+	if primary := j.plan.Maker(j.after.survey.Cluster.PrimaryID); len(found) == 0 && primary != nil {
+		return []*overlay.Change{primary}
+	}
+	return found
+}
