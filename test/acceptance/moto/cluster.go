@@ -120,6 +120,16 @@ func (p *proxy) upgradeCluster(ctx context.Context, x *exchange) error {
 	return p.tagPrimary(ctx, c)
 }
 
+// updateAccess stands in for UpdateClusterConfig, as far as it changes who may reach the API.
+func (p *proxy) updateAccess(_ context.Context, x *exchange) error {
+	var in struct{ ResourcesVpcConfig document }
+	if err := json.Unmarshal(x.body, &in); err != nil {
+		return err
+	}
+	merge(p.clusters[x.PathValue("cluster")].settings, document{"resourcesVpcConfig": in.ResourcesVpcConfig})
+	return nil
+}
+
 // reportUpdate says that an update of a cluster or a node group is done.
 func reportUpdate(_ context.Context, x *exchange) error {
 	return x.amend(document{"update": document{"id": "update", "type": "VersionUpdate", "status": "Successful"}})

@@ -55,6 +55,7 @@ func newProxy(upstream *url.URL, fail func(string, ...any)) *proxy {
 	p.route("GET /clusters/{cluster}", p.forward, p.completeCluster)
 	p.route("DELETE /clusters/{cluster}", p.forward, p.deleteCluster, skipDeletionWait)
 	p.route("POST /clusters/{cluster}/updates", p.requireCluster, p.upgradeCluster, reportUpdate)
+	p.route("POST /clusters/{cluster}/update-config", p.requireCluster, p.updateAccess, reportUpdate)
 	p.route("GET /clusters/{cluster}/updates/{update}", reportUpdate)
 	p.route("POST /clusters/{cluster}/node-groups", p.forward, p.createNodeGroup, p.completeNodeGroup)
 	p.route("GET /clusters/{cluster}/node-groups/{group}", p.forward, p.completeNodeGroup)
