@@ -92,6 +92,8 @@ func (h *hookPaths) toAnyPod(hook topology.Hook) {
 func (h *hookPaths) toHost(hook topology.Hook) {
 	address, err := netip.ParseAddr(hook.Host)
 	switch routed := h.survey.Cluster.CustomerRouted; {
+	case h.vpc.Ranges.Contains(address) && h.holderOf(address) == nil && h.survey.Saw(topology.PartInterfaces):
+		h.toAddress(hook, address, "another account may have that address").cause = unheldCause(address, "Correct the hook's URL, or start what it names.")
 	case err == nil && (routed || h.vpc.Ranges.Contains(address)):
 		h.toAddress(hook, address, "")
 	case routed:
@@ -138,13 +140,15 @@ func (h *hookPaths) toPods(hook topology.Hook) {
 
 // toUnheld adds a pod whose address is in the VPC and on no interface. Under the VPC CNI the pod has only moved.
 func (h *hookPaths) toUnheld(hook topology.Hook, address netip.Addr) {
-	h.toAddress(hook, address, "the pod may have moved since the objects were read").cause = &Cause{
-		Verdict: reach.Unknown, Key: "unheld", Text: "no interface holds " + address.String(),
-		Cure: "If the objects come from a dump, take it again. If the address is of an overlay, run the pods with hostNetwork: true.",
-	}
+	h.toAddress(hook, address, "the pod may have moved since the objects were read").cause = unheldCause(address,
+		"If the objects come from a dump, take it again. If the address is of an overlay, run the pods with hostNetwork: true.")
 	if h.survey.Kubernetes.CNI.Installed {
 		h.toAnyPod(hook)
 	}
+}
+
+func unheldCause(address netip.Addr, cure string) *Cause {
+	return &Cause{Verdict: reach.Unknown, Key: "unheld/" + address.String(), Text: "no interface holds " + address.String(), Cure: cure}
 }
 
 func (x *index) holderOf(address netip.Addr) *topology.Interface {
