@@ -3,8 +3,10 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -35,5 +37,17 @@ func main() {
 		In: os.Stdin, Out: os.Stdout, Err: os.Stderr,
 		Colour:   capable && isatty.IsTerminal(os.Stdout.Fd()) && os.Getenv("NO_COLOR") == "",
 		Progress: capable && isatty.IsTerminal(os.Stderr.Fd()),
+		Terminal: terminal(),
 	}, awsapi.Settings{Version: version}))
+}
+
+// terminal finds a person to ask, also when standard input is a pipe that brings a plan or a snapshot.
+func terminal() func() (io.ReadCloser, error) {
+	switch {
+	case isatty.IsTerminal(os.Stdin.Fd()):
+		return func() (io.ReadCloser, error) { return io.NopCloser(os.Stdin), nil }
+	case isatty.IsTerminal(os.Stderr.Fd()) && runtime.GOOS != "windows":
+		return func() (io.ReadCloser, error) { return os.Open("/dev/tty") }
+	}
+	return nil
 }

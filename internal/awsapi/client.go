@@ -25,8 +25,6 @@ type call[In, Out any] func(context.Context, *In) (*Out, error)
 type Client struct {
 	Region  string
 	account atomic.Pointer[string]
-	// EC2 throttles each action by itself.
-	instancePace, interfacePace pacer
 
 	getCallerIdentity call[sts.GetCallerIdentityInput, sts.GetCallerIdentityOutput]
 	kubernetesToken   func(ctx context.Context, cluster string) (string, error)

@@ -41,8 +41,9 @@ func (s Settings) load(ctx context.Context, region string) (aws.Config, error) {
 			return aws.Config{}, topology.Problemf("Cannot read the CA bundle", "The file could not be read: %v.", err).About(topology.UnreadableCABundle)
 		}
 	}
+	login := &loginEndpoints{sts: s.Endpoints.STS}
 	cfg, err := config.LoadDefaultConfig(ctx, func(o *config.LoadOptions) error {
-		o.Region = region
+		o.Region, o.EndpointResolverWithOptions = region, login
 		s.applyCredentials(o)
 		s.applyTransport(o, bundle)
 		return nil
@@ -50,6 +51,8 @@ func (s Settings) load(ctx context.Context, region string) (aws.Config, error) {
 	if err != nil {
 		return aws.Config{}, topology.Problemf("Cannot load the AWS configuration", "%s.", s.redactor().Replace(err.Error()))
 	}
+	login.sources = cfg.ConfigSources
+	cfg.EndpointResolverWithOptions = nil //nolint:staticcheck // It is only for the clients that the SDK has made by now.
 	if s.Transport != nil {
 		cfg.HTTPClient = &http.Client{Transport: s.Transport}
 	}
@@ -69,16 +72,17 @@ func (s Settings) applyCredentials(o *config.LoadOptions) {
 		o.Credentials = credentials.NewStaticCredentialsProvider(s.AccessKey, s.SecretKey, s.Token)
 	}
 	o.EC2IMDSClientEnableState = choose(s.SkipIMDS, imds.ClientDisabled, imds.ClientEnabled)
-	// A profile's role_arn is assumed with a client of the SDK's making, which must use our endpoint and retries too.
+	// A profile's role_arn is assumed with a client of the SDK's making, which must use our retries too.
 	retries := func(o *sts.Options) { o.Retryer = newRetryer(o.RetryMode, o.RetryMaxAttempts)() }
 	o.AssumeRoleCredentialOptions = func(role *stscreds.AssumeRoleOptions) {
+		s.useMFA(role)
 		if client, ok := role.Client.(*sts.Client); ok {
-			role.Client = sts.New(client.Options(), s.stsOptions, retries)
+			role.Client = sts.New(client.Options(), retries)
 		}
 	}
 	o.WebIdentityRoleCredentialOptions = func(role *stscreds.WebIdentityRoleOptions) {
 		if client, ok := role.Client.(*sts.Client); ok {
-			role.Client = sts.New(client.Options(), s.stsOptions, retries)
+			role.Client = sts.New(client.Options(), retries)
 		}
 	}
 }

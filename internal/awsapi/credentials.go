@@ -41,30 +41,25 @@ type WebIdentity struct {
 	Token, TokenFile string
 }
 
-// authenticate returns a configuration whose credentials have been fetched
-// once, so that a failure is told apart from a failure of the first call.
-func (s Settings) authenticate(ctx context.Context, region string) (aws.Config, error) {
-	cfg, err := s.load(ctx, region)
-	if err != nil {
-		return cfg, err
-	}
+// authenticate returns credentials that have been fetched once, so that a failure is told apart from a failure of the first call.
+func (s Settings) authenticate(ctx context.Context, cfg aws.Config) (aws.CredentialsProvider, error) {
 	if s.WebIdentity != nil {
 		provider, err := s.WebIdentity.provider(sts.NewFromConfig(cfg, s.stsOptions))
 		if err != nil {
-			return cfg, err
+			return nil, err
 		}
 		cfg.Credentials = cached(provider)
 	}
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-		return cfg, s.credentialsError(ctx, err)
+		return nil, s.credentialsError(ctx, err)
 	}
 	for _, role := range s.Roles {
 		cfg.Credentials = cached(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg, s.stsOptions), role.ARN, role.apply))
 		if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
-			return cfg, fmt.Errorf("assuming role %s: %w", role.ARN, newError("sts:AssumeRole", err, s.redactor()))
+			return nil, fmt.Errorf("assuming role %s: %w", role.ARN, newError("sts:AssumeRole", err, s.redactor()))
 		}
 	}
-	return cfg, nil
+	return cfg.Credentials, nil
 }
 
 // cached renews a role's credentials a minute early, so that none expire on their way to AWS during a long run.
@@ -93,6 +88,8 @@ func (s Settings) credentialsError(ctx context.Context, err error) error {
 			"None were found in the environment, the shared files or instance metadata. Set AWS_PROFILE, for example.").About(topology.NoCredentials)
 	case errors.As(err, &operation) && operation.ServiceID == sts.ServiceID:
 		return fmt.Errorf("assuming the role of the profile or web identity: %w", newError("sts:"+operation.OperationName, err, s.redactor()))
+	case strings.Contains(err.Error(), "SSO"):
+		return topology.Problemf("No AWS credentials", "%s. If the session has ended, run: aws sso login", tidy(err.Error(), s.redactor()))
 	}
 	return topology.Problemf("No AWS credentials", "%s.", tidy(err.Error(), s.redactor()))
 }

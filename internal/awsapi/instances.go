@@ -47,7 +47,7 @@ func (c *Client) VPCInstances(ctx context.Context, vpcID string, scope InstanceS
 	}
 	return c.listInstances(scope.Bare, func(fetch page[ListedInstance]) ([]ListedInstance, error) {
 		return splitListing[ListedInstance]{
-			Split: scope.Split, fetch: fetch, filters: filters, pace: &c.instancePace,
+			Split: scope.Split, fetch: fetch, filters: filters,
 			idOf: func(i *ListedInstance) string { return i.ID }, subnetOf: func(i *ListedInstance) string { return i.subnetID },
 		}.read(ctx)
 	})

@@ -36,7 +36,7 @@ func (c *Client) Interfaces(ctx context.Context, filters ...Filter) ([]topology.
 func (c *Client) VPCInterfaces(ctx context.Context, vpcID string, split Split) ([]topology.Interface, error) {
 	return c.listInterfaces(func(fetch page[topology.Interface]) ([]topology.Interface, error) {
 		return splitListing[topology.Interface]{
-			Split: split, fetch: fetch, filters: []ec2types.Filter{ByVPC(vpcID).literal()}, pace: &c.interfacePace,
+			Split: split, fetch: fetch, filters: []ec2types.Filter{ByVPC(vpcID).literal()},
 			idOf: func(n *topology.Interface) string { return n.ID }, subnetOf: func(n *topology.Interface) string { return n.SubnetID },
 		}.read(ctx)
 	})

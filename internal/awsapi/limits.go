@@ -3,7 +3,6 @@ package awsapi
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -81,30 +80,3 @@ type lastTry struct{ error }
 
 func (e lastTry) Unwrap() error      { return e.error }
 func (lastTry) RetryableError() bool { return false }
-
-// EC2 gives each Describe action of an account a bucket of 100 calls, which refills at 20 a second.
-const (
-	describeBurst    = 100
-	describeInterval = time.Second / 20
-)
-
-// pacer keeps the pages of large listings within one such bucket. Its zero value is full.
-type pacer struct {
-	mu sync.Mutex
-	// full is when the bucket will have refilled.
-	full time.Time
-}
-
-func (p *pacer) wait(ctx context.Context) error {
-	p.mu.Lock()
-	if now := time.Now(); p.full.Before(now) {
-		p.full = now
-	}
-	p.full = p.full.Add(describeInterval)
-	pause := time.Until(p.full) - describeBurst*describeInterval
-	p.mu.Unlock()
-	if pause <= 0 {
-		return nil
-	}
-	return sleep(ctx, "EC2's rate limit", pause)
-}

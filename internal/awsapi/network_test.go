@@ -2,8 +2,6 @@ package awsapi
 
 import (
 	"testing"
-	"testing/synctest"
-	"time"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -31,24 +29,4 @@ func TestARouteIsKnownByItsTarget(t *testing.T) {
 			t.Errorf("got %+v, want a %s", got, tc.want)
 		}
 	}
-}
-
-func TestPagesKeepToEC2sBucket(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var pace pacer
-		timeFor := func(calls int) time.Duration {
-			start := time.Now()
-			for range calls {
-				if err := pace.wait(t.Context()); err != nil {
-					t.Fatal(err)
-				}
-			}
-			return time.Since(start)
-		}
-		burst, steady := timeFor(100), timeFor(40)
-		time.Sleep(time.Hour)
-		if rested := timeFor(120); burst != 0 || steady != 2*time.Second || rested != time.Second {
-			t.Errorf("100 calls took %s, 40 more %s, and 120 after a rest %s", burst, steady, rested)
-		}
-	})
 }

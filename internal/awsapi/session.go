@@ -9,6 +9,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"golang.org/x/time/rate"
+
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -31,6 +34,8 @@ type Settings struct {
 	Concurrency int
 	// Transport, when set, carries every request in place of the SDK's own connections.
 	Transport http.RoundTripper
+	// AskMFACode, when set, asks a person for the code of the device that a profile's mfa_serial names.
+	AskMFACode func(serial string) (string, error)
 	// OnCall, when set, hears of each finished call.
 	OnCall func(context.Context, Call)
 }
@@ -45,13 +50,16 @@ type Endpoints struct {
 type Session struct {
 	settings Settings
 	slots    slots
-	// turn guards clients. It is held across calls to STS, so waiting for it must end with the waiter's timeout.
+	// turn guards clients and credentials. It is held across calls to STS, so waiting for it must end with the waiter's timeout.
 	turn    chan struct{}
 	clients map[string]*Client
+	// credentials serve every region once they have been fetched, so a role is assumed once.
+	credentials aws.CredentialsProvider
 }
 
 // NewSession makes no call and reads no file.
 func NewSession(settings Settings) *Session {
+	settings.AskMFACode = askOnce(settings.AskMFACode)
 	return &Session{
 		settings: settings, slots: make(slots, cmp.Or(max(settings.Concurrency, 0), DefaultConcurrency)),
 		turn: make(chan struct{}, 1), clients: map[string]*Client{},
@@ -78,12 +86,17 @@ func (s *Session) Client(ctx context.Context, region string) (*Client, error) {
 	if client := s.clients[region]; client != nil {
 		return client, nil
 	}
-	cfg, err := s.settings.authenticate(ctx, region)
+	cfg, err := s.settings.load(ctx, region)
+	if err == nil && s.credentials == nil {
+		s.credentials, err = s.settings.authenticate(ctx, cfg)
+	}
 	if err != nil {
 		return nil, err
 	}
+	cfg.Credentials = s.credentials
 	// Only now, since credentials are renewed in the middle of a call that holds a slot.
-	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), failFast, s.slots.limit)
+	pacing := &pacer{limiters: map[bucket]*rate.Limiter{}}
+	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), failFast, s.slots.limit, pacing.pace)
 	client := newClient(cfg, s.settings)
 	if err := s.guardAccount(ctx, client); err != nil {
 		return nil, err

@@ -34,7 +34,6 @@ type splitListing[T any] struct {
 	filters []ec2types.Filter
 	// idOf and subnetOf return two fields of an item.
 	idOf, subnetOf func(*T) string
-	pace           *pacer
 }
 
 func (l splitListing[T]) read(ctx context.Context) ([]T, error) {
@@ -88,9 +87,6 @@ func (l splitListing[T]) readShards(ctx context.Context, shards [][]string) ([]T
 		filters := append(slices.Clone(l.filters), BySubnet(subnets...).literal())
 		group.Go(func() error {
 			return eachPage(func(token *string) (*string, error) {
-				if err := l.pace.wait(ctx); err != nil {
-					return nil, err
-				}
 				items, next, err := l.fetch(ctx, filters, token)
 				mu.Lock()
 				defer mu.Unlock()

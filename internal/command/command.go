@@ -31,6 +31,8 @@ type Console struct {
 	Out, Err io.Writer
 	// Colour is true when Out shows colours, and Progress when a person watches Err.
 	Colour, Progress bool
+	// Terminal opens where a person types. It is nil when there is nobody to ask.
+	Terminal func() (io.ReadCloser, error)
 }
 
 // run is one run of the command.
@@ -53,6 +55,11 @@ var formats = []string{"text", "json", "markdown"}
 // Run runs the command and returns its exit code. The flags are laid over settings.
 func Run(ctx context.Context, args []string, console Console, settings awsapi.Settings) int {
 	r := &run{Console: console, settings: settings, status: &status{to: console.Err, live: console.Progress}}
+	if console.Terminal != nil {
+		r.settings.AskMFACode = func(serial string) (string, error) {
+			return r.status.ask(console.Terminal, "Enter MFA code for "+serial+":")
+		}
+	}
 	root := r.root()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(console.Out)

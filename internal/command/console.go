@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,8 @@ type status struct {
 
 	mu    sync.Mutex
 	shown bool
+	// question is held while a person answers, and keeps progress from overwriting the line.
+	question sync.RWMutex
 }
 
 // write replaces the line of progress, if there is one.
@@ -43,8 +46,22 @@ func (s *status) say(message string) {
 	}
 }
 
+// ask returns the line that a person types in answer.
+func (s *status) ask(open func() (io.ReadCloser, error), question string) (string, error) {
+	s.question.Lock()
+	defer s.question.Unlock()
+	terminal, err := open()
+	if err != nil {
+		return "", err
+	}
+	defer terminal.Close()
+	s.write(page.Line(question)+" ", false)
+	return bufio.NewReader(terminal).ReadString('\n')
+}
+
 func (s *status) Progress(_ context.Context, message string) {
-	if s.live {
+	if s.live && s.question.TryRLock() {
+		defer s.question.RUnlock()
 		s.write(fmt.Sprintf("%.78s", page.Line(message)), true)
 	}
 }

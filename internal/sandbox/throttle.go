@@ -19,7 +19,8 @@ type bucket struct {
 	filled time.Time
 }
 
-// SetThrottling turns EC2's documented token buckets on, all full, or off. They are per account, region and action.
+// SetThrottling turns the documented token buckets on, all full, or off. They are per account and region: EC2 has one
+// for each action, and Elastic Load Balancing one for each version of its API.
 func (s *Server) SetThrottling(on bool) {
 	defer s.lock()()
 	s.buckets = nil
@@ -29,10 +30,13 @@ func (s *Server) SetThrottling(on bool) {
 }
 
 func (s *Server) throttle(r *request) *apiError {
-	if s.buckets == nil || r.service != "ec2" {
+	if s.buckets == nil || r.service != "ec2" && r.service != loadBalancing {
 		return nil
 	}
 	key, now := bucketKey{r.scope(), r.Action, rateOf(r)}, time.Now()
+	if r.service == loadBalancing {
+		key.action, key.rate = r.Params.Get("Version"), rate{40, 10}
+	}
 	b := s.buckets[key]
 	if b == nil {
 		b = &bucket{key.rate.burst, now}

@@ -29,8 +29,8 @@ func TestSyncOf500NodesOutlastsTheTokenBuckets(t *testing.T) {
 		var synced []tftypes.Value
 		tr.must(attributes(in.state)["synced_instance_ids"].As(&synced))
 		writes := tr.Calls().Writes()
-		if refused := throttled(writes); len(synced) != 500 || len(writes)-refused != 500 || refused == 0 || refused > 500 {
-			tr.fatalf("%d nodes are recorded after %d writes, of which %d were throttled; want 500, one accepted write each, and fewer throttled",
+		if refused := throttled(writes); len(synced) != 500 || len(writes)-refused != 500 || refused > 0 {
+			tr.fatalf("%d nodes are recorded after %d writes, of which %d were throttled; want 500, one accepted write each, and none throttled",
 				len(synced), len(writes), refused)
 		}
 	})
@@ -50,10 +50,10 @@ func TestApplyTo20ClustersOutlastsTheTokenBuckets(t *testing.T) {
 		}
 		unchanged := tr.Unchanged()
 		tr.SetThrottling(true)
-		client, err := tr.Op().Client(tr.ctx, tr.Target())
-		tr.must(err)
 		for range 100 {
-			_, err := client.Groups(tr.ctx, awsapi.ByGroup(endpoint))
+			client, err := tr.Op().Client(tr.ctx, tr.Target())
+			tr.must(err)
+			_, err = client.Groups(tr.ctx, awsapi.ByGroup(endpoint))
 			tr.must(err)
 		}
 

@@ -163,6 +163,12 @@ func TestKeysAndProfiles(t *testing.T) {
 		},
 		fails: []string{"Access denied", "profile", "Allow sts:AssumeRole"},
 	}, scenario{
+		name: "a profile with MFA fails at once, with the cure",
+		arrange: func(w *world) {
+			w.useProfile(profile("profile base", w.AccessKey) + "[profile work]\nsource_profile = base\nmfa_serial = jane\nrole_arn = " + deployRole)
+		},
+		fails: []string{"needs an MFA code", "aws configure export-credentials"}, check: calls("*", 0),
+	}, scenario{
 		name:    "an absent profile is named",
 		arrange: func(w *world) { w.useProfile(profile("default", w.AccessKey)) },
 		fails:   []string{"Cannot load the AWS configuration", "work"}, check: calls("*", 0),

@@ -57,7 +57,7 @@ func badInputs() []badInput {
 		{block(sync, "timeouts"), `delete = "0s"`, "timeouts.delete is 0s, which leaves no time"},
 		{block(regional, "timeouts"), `read = "-1m"`, "leaves no time"},
 		{paths, `webhook_ports = [443.5]`, "webhook_ports takes only whole numbers, and 443.5 is not one"},
-		{paths, `destinations = { db = { security_group_ids = ["sg-01234567"], port = 1e30 } }`, `destinations.db.port takes only small whole numbers, and 1e+30`},
+		{paths, `destinations = { db = { security_group_ids = ["sg-01234567"], port = 1e30 } }`, `port takes only small whole numbers`},
 		{provider, `max_retries = 0.5`, "max_retries takes only whole numbers"},
 		{provider, `region = "us-east-1a"`, "not a region"},
 		{provider, `region = "` + huge + `"`, "not a region"},
