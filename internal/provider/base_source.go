@@ -51,7 +51,6 @@ func (b *sourceBase) read(ctx context.Context, req datasource.ReadRequest, resp 
 	b.run(ctx, timeout(ctx, diags, m.shared().Timeouts.Read, defaultTimeout), diags, fill)
 	if !diags.HasError() {
 		diags.Append(resp.State.Set(ctx, m)...)
-		resp.State.Raw = withoutLargeArguments(resp.State.Raw, req.Config.Raw)
 	}
 }
 

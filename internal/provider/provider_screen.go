@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/big"
 	"strings"
@@ -160,4 +161,11 @@ func timeToRefresh(at *tftypes.AttributePath, value tftypes.Value) string {
 		return fmt.Sprintf(`is %s, so every later plan would time out. Set at least %s, or leave it out.`, duration, shortestRefresh)
 	}
 	return ""
+}
+
+// attributesOf returns a map that the caller may change.
+func attributesOf(object tftypes.Value) map[string]tftypes.Value {
+	var attributes map[string]tftypes.Value
+	_ = object.As(&attributes)
+	return maps.Clone(attributes)
 }

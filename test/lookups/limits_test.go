@@ -10,7 +10,6 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
-// A large set goes round the framework on its way back to Terraform.
 func TestALargeSetIsReadAndStaysInTheState(t *testing.T) {
 	t.Parallel()
 	w := kit.NewWorld(t, kit.Spec{})
