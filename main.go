@@ -5,6 +5,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -17,7 +18,13 @@ import (
 // version is set by the release build.
 var version = "dev"
 
+// heapFloor puts the first collection off until a small plan is over. Terraform starts the provider several times for each
+// command, and from Go's own floor of 4 MB each start would collect a few times.
+const heapFloor = 8 << 20
+
 func main() {
+	// The pages are never touched, so they take no memory.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	debug := flag.Bool("debug", false, "run under a debugger such as delve")
 	flag.Parse()
 	if err := quietFramework(); err != nil {

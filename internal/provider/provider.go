@@ -12,6 +12,8 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 )
 
+const typeName = "ekssg"
+
 type ekssg struct {
 	version string
 }
@@ -22,7 +24,7 @@ func New(version string) func() provider.Provider {
 }
 
 func (p *ekssg) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
-	resp.TypeName, resp.Version = "ekssg", p.version
+	resp.TypeName, resp.Version = typeName, p.version
 }
 
 func (p *ekssg) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
@@ -25,23 +28,33 @@ const (
 // value of a configuration, and returns the rest of a sentence that starts with the argument's name, or nothing.
 type screening func(at *tftypes.AttributePath, value tftypes.Value) (fault string)
 
-// screenConfig returns what is wrong with a configuration. It does not look inside a dynamic argument, whose reader
-// knows what each value is for.
-func screenConfig(schema *tfprotov6.Schema, wire *tfprotov6.DynamicValue, screenings ...screening) []*tfprotov6.Diagnostic {
-	if schema == nil || wire == nil {
+// configShape is what screening needs of a schema.
+type configShape struct {
+	kind     tftypes.Object
+	required []string
+}
+
+func shapeOf[A interface{ IsRequired() bool }](ctx context.Context, kind attr.Type, attributes map[string]A) configShape {
+	object, _ := kind.TerraformType(ctx).(tftypes.Object)
+	return configShape{object, topology.Keys(attributes).Where(func(name string) bool { return attributes[name].IsRequired() })}
+}
+
+// screen returns what is wrong with a configuration. It does not look inside a dynamic argument, whose reader knows
+// what each value is for.
+func (s configShape) screen(wire *tfprotov6.DynamicValue, screenings ...screening) []*tfprotov6.Diagnostic {
+	if wire == nil {
 		return nil
 	}
-	config, err := wire.Unmarshal(schema.ValueType())
+	config, err := wire.Unmarshal(s.kind)
 	if err != nil || config.IsNull() || !config.IsKnown() {
 		return nil // The framework reports what is not the user's doing.
 	}
 	var faults []*tfprotov6.Diagnostic
-	arguments, dynamic := attributesOf(config), map[tftypes.AttributePathStep]bool{}
-	for _, attribute := range schema.Block.Attributes {
-		dynamic[tftypes.AttributeName(attribute.Name)] = attribute.ValueType().Is(tftypes.DynamicPseudoType)
+	arguments := attributesOf(config)
+	for _, name := range s.required {
 		// The framework would send the user to the provider's developers.
-		if attribute.Required && arguments[attribute.Name].IsNull() {
-			faults = append(faults, argumentError(tftypes.NewAttributePath().WithAttributeName(attribute.Name), "is required, but it is missing or null. Give it a value."))
+		if arguments[name].IsNull() {
+			faults = append(faults, argumentError(tftypes.NewAttributePath().WithAttributeName(name), "is required, but it is missing or null. Give it a value."))
 		}
 	}
 	_ = tftypes.Walk(config, func(at *tftypes.AttributePath, value tftypes.Value) (bool, error) {
@@ -54,7 +67,8 @@ func screenConfig(schema *tfprotov6.Schema, wire *tfprotov6.DynamicValue, screen
 				return false, nil
 			}
 		}
-		return len(at.Steps()) != 1 || !dynamic[at.LastStep()], nil
+		name, _ := at.LastStep().(tftypes.AttributeName)
+		return len(at.Steps()) != 1 || !s.kind.AttributeTypes[string(name)].Is(tftypes.DynamicPseudoType), nil
 	})
 	return faults
 }

@@ -77,8 +77,8 @@ var places = []struct {
 
 func (w *world) wantLogin(g *gateway, calls []string) {
 	w.T.Helper()
-	if exit, stderr := w.run(command.Console{}, "groups", "shop"); exit != command.Fine || !slices.Equal(g.logins(), calls) {
-		w.T.Errorf("exit %d after calls to %v, want %v:\n%s", exit, g.logins(), calls, stderr)
+	if exit, printed := w.run(command.Console{}, "groups", "shop"); exit != command.Fine || !slices.Equal(g.logins(), calls) {
+		w.T.Errorf("exit %d after calls to %v, want %v:\n%s", exit, g.logins(), calls, printed)
 	}
 }
 
@@ -131,6 +131,6 @@ func TestAnEndedSSOSessionNamesItsCure(t *testing.T) {
 	w := newWorld(t)
 	w.cacheSSOToken(startURL, time.Now().Add(-time.Hour))
 	w.configure("endpoint_url = "+w.URL, olderSSO(w))
-	_, stderr := w.run(command.Console{}, "groups", "shop")
-	kit.WantPhrases(t, stderr, "No AWS credentials", "aws sso login")
+	_, printed := w.run(command.Console{}, "groups", "shop")
+	kit.WantPhrases(t, printed, "No AWS credentials", "aws sso login")
 }

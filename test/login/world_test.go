@@ -4,7 +4,6 @@ package login
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -86,11 +85,11 @@ func (w *world) configure(lines ...string) {
 		w.AccessKey, sandbox.SecretKey, w.Region, strings.Join(lines, "\n")))
 }
 
-// run runs the command with the profile "work", and returns its exit code and standard error.
+// run runs the command with the profile "work", and returns its exit code and all that it printed.
 func (w *world) run(console command.Console, args ...string) (int, string) {
-	var stderr strings.Builder
-	console.Out, console.Err = io.Discard, &stderr
-	return command.Run(w.T.Context(), append(args, "--profile", "work"), console, awsapi.Settings{}), stderr.String()
+	var printed strings.Builder
+	console.Out, console.Err = &printed, &printed
+	return command.Run(w.T.Context(), append(args, "--profile", "work"), console, awsapi.Settings{}), printed.String()
 }
 
 // gateway is a named endpoint in front of the sandbox. It plays IAM Identity Center itself.
