@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -104,19 +105,24 @@ func (l Ledger) Put(slot Slot, entry Entry) {
 	l[slot.GroupID][slot.Key] = entry
 }
 
-// Join sets a slot's entry or, if it has one, makes one history of the two. The entry whose value the groups show is the
-// later one, and the other is taken to be the earlier where that does not tell.
+// Join sets a slot's entry or, if it has one, makes one history of the two. The later entry is the one whose value the
+// groups show, or else the one that began where the other ended. Where neither tells, the slot's own is the later.
 func (l Ledger) Join(slot Slot, other Entry, groups topology.Groups) {
 	later, known := l[slot.GroupID][slot.Key]
 	if !known {
 		l.Put(slot, other)
 		return
 	}
-	earlier := other
-	if other.Shown(groups, slot) && !later.Shown(groups, slot) {
+	earlier, swap := other, other.Shown(groups, slot)
+	if swap == later.Shown(groups, slot) {
+		swap = later.ours(other.Original) && !other.ours(later.Original)
+	}
+	if swap {
 		earlier, later = later, other
 	}
 	later.Original = record(earlier, true, Change{From: later.Original, Reason: later.Reason}).Original
+	// The earlier values show a third resource where its own entry comes in.
+	later.Written = lists.AppendNew(slices.Clone(later.Written), earlier.Written...)
 	l.Put(slot, later)
 }
 

@@ -205,7 +205,10 @@ func Recover(ledger Ledger, groups topology.Groups, concerns func(Slot) bool, cr
 		}
 		recovery.Spent = append(recovery.Spent, mark)
 		for slot, entry := range own.All() {
-			if entry.Shown(groups, slot) || mark.Handover && !creating {
+			saved, known := ledger[slot.GroupID][slot.Key]
+			// A state that has the write knows at least as much as the mark that preceded it.
+			outdated := !mark.Handover && known && saved.Shown(groups, slot)
+			if entry.Shown(groups, slot) && !outdated || mark.Handover && !creating {
 				recovery.Ledger.Join(slot, entry, groups)
 			}
 		}
