@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+	"github.com/ekssg/terraform-provider-ekssg/internal/wiring"
 )
 
 // The codes of the findings that only Kubernetes's objects give.
@@ -162,6 +164,34 @@ func objectsEffect(paths []*traffic.Path) (effects []string) {
 		effects = append(effects, "pods, which keep their own addresses under external SNAT, cannot reach the internet")
 	}
 	return effects
+}
+
+// safeKeep is wiring.SafeKeep for a resource that reads no Kubernetes: the paths that only Kubernetes shows, and that
+// rest on the open rules, have to be among its flows.
+func (a *auditor) safeKeep(open topology.IDs) ([]traffic.Flow, error) {
+	survey, asked := a.Survey, a.askedFlowsOn(open)
+	if a.Kubernetes != nil {
+		survey = nodes.SurveyOfAWS(a.Facts)
+		var cut []*traffic.Path
+		for _, path := range a.network.Without(open).BuiltIn(nil) {
+			chosen := func(end *traffic.End) bool { return len(a.choosers[end.Name]) > 0 }
+			lacksEgress := slices.ContainsFunc(path.Missing, func(rule traffic.MissingRule) bool { return rule.Direction == topology.Egress })
+			if lacksEgress && path.From.GroupIDs.Has(a.Cluster.PrimaryID) &&
+				(isForObjects(&path) || !path.Advisory && (chosen(path.From) || slices.ContainsFunc(targets(&path), chosen))) {
+				cut = append(cut, &path)
+			}
+		}
+		for _, flow := range a.flowsFor(cut) {
+			if flow.Ports.From < 0 {
+				return nil, fmt.Errorf("it cannot keep %s, which a tunnel needs", flow.Ports)
+			}
+			if !slices.ContainsFunc(asked, func(other traffic.Flow) bool { return reflect.DeepEqual(flow, other) }) {
+				flow.Name = "kubernetes_" + flow.Name
+				asked = append(asked, flow)
+			}
+		}
+	}
+	return wiring.SafeKeep(a.ctx, survey, asked, a.options.RuleQuota)
 }
 
 // isForObjects reports whether a path is one that Kubernetes's objects need.

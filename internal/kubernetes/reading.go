@@ -34,9 +34,9 @@ func (r *Reading) Lacks(cause, remedy string) {
 
 // AddTo returns the facts with this reading in place of any earlier one. All that is unknown makes one gap.
 func (r Reading) AddTo(facts topology.Facts) topology.Facts {
-	if r.isOfOtherCluster(facts.Subnets) {
-		r = Failed(fmt.Sprintf("The Kubernetes objects are of another cluster than %s: their API server is at %s, outside %s.",
-			facts.Cluster.Name, r.apiAddresses[0], facts.Cluster.VPCID), "Check which context kubectl uses.")
+	if r.isOfOtherCluster(&facts) {
+		r = Failed(fmt.Sprintf("The Kubernetes objects are of another cluster than %s: their API server is at %s.",
+			facts.Cluster.Name, r.apiAddresses[0]), "Check which context kubectl uses.")
 	}
 	facts.Kubernetes = r.Facts
 	facts.Read = lists.Where(facts.Read, func(part topology.Part) bool { return part != topology.PartKubernetes })
@@ -51,13 +51,21 @@ func (r Reading) AddTo(facts topology.Facts) topology.Facts {
 
 // isOfOtherCluster keeps the pods of another VPC from being taken for an overlay's. An EKS cluster's Service
 // default/kubernetes leads to the control plane's interfaces, which are in its VPC.
-func (r Reading) isOfOtherCluster(subnets map[string]topology.Subnet) bool {
-	for _, subnet := range subnets {
+func (r Reading) isOfOtherCluster(facts *topology.Facts) bool {
+	if len(r.apiAddresses) == 0 {
+		return false
+	}
+	for i := range facts.Interfaces {
+		if iface := &facts.Interfaces[i]; iface.Role == topology.RoleControlPlane && slices.Contains(iface.Addresses, r.apiAddresses[0]) {
+			return !iface.Clusters.Has(facts.Cluster.Name)
+		}
+	}
+	for _, subnet := range facts.Subnets {
 		if slices.ContainsFunc(subnet.CIDRs, func(cidr netip.Prefix) bool { return slices.ContainsFunc(r.apiAddresses, cidr.Contains) }) {
 			return false
 		}
 	}
-	return len(r.apiAddresses) > 0 && len(subnets) > 0
+	return len(facts.Subnets) > 0
 }
 
 // Reading reduces the objects to facts.

@@ -24,6 +24,13 @@ func addKubernetes(survey *topology.Survey) {
 	slices.SortFunc(survey.Pools, byKey)
 }
 
+// SurveyOfAWS is Survey as a resource would see it. Resources never read Kubernetes, so whatever predicts their
+// writes must not know more.
+func SurveyOfAWS(facts topology.Facts) *topology.Survey {
+	facts.Kubernetes = nil
+	return Survey(facts)
+}
+
 var classKinds = map[topology.PoolKind]string{topology.Karpenter: topology.EC2NodeClassKind, topology.AutoMode: topology.NodeClassKind}
 
 // addClasses gives each class to the pools whose nodes came from it. A class without nodes becomes a pool of its own name.
