@@ -152,6 +152,9 @@ func (r *run) audit(ctx context.Context, names []string, options audit.Options) 
 		report, err := audit.Run(ctx, *survey, options)
 		return []clusterAudit{newClusterAudit(survey.Cluster, report)}, err
 	}
+	if err := r.kubernetes.checkClusters(len(names) != 1 || len(r.regions) > 1); err != nil {
+		return nil, err
+	}
 	op := r.engine.Op()
 	fleet := inspect.NewFleet(op)
 	targets, unlisted, err := r.targets(ctx, fleet, names)

@@ -38,12 +38,15 @@ type Console struct {
 // run is one run of the command.
 type run struct {
 	Console
-	settings awsapi.Settings
-	regions  []string
-	format   string
-	file     string
-	timeout  time.Duration
-	verbose  bool
+	// ctx ends when the user interrupts the run.
+	ctx        context.Context
+	settings   awsapi.Settings
+	regions    []string
+	format     string
+	file       string
+	timeout    time.Duration
+	verbose    bool
+	kubernetes kubernetesFlags
 
 	status *status
 	engine *engine.Engine
@@ -54,7 +57,7 @@ var formats = []string{"text", "json", "markdown"}
 
 // Run runs the command and returns its exit code. The flags are laid over settings.
 func Run(ctx context.Context, args []string, console Console, settings awsapi.Settings) int {
-	r := &run{Console: console, settings: settings, status: &status{to: console.Err, live: console.Progress}}
+	r := &run{Console: console, ctx: ctx, settings: settings, status: &status{to: console.Err, live: console.Progress}}
 	if console.Terminal != nil {
 		r.settings.AskMFACode = func(serial string) (string, error) {
 			return r.status.ask(console.Terminal, "Enter MFA code for "+serial+":")
@@ -108,6 +111,7 @@ It exits with 0 when all is fine, with 1 for an error finding or a blocked flow,
 	flags.DurationVar(&r.timeout, "timeout", 5*time.Minute, "how long to keep trying for each cluster")
 	flags.IntVar(&r.settings.Concurrency, "concurrency", awsapi.DefaultConcurrency, "most calls to AWS at a time")
 	flags.BoolVar(&r.verbose, "verbose", false, "list each call to AWS on standard error")
+	r.kubernetes.declare(root)
 	_ = root.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag is declared above.
 	root.AddCommand(r.auditCommand(), r.groupsCommand(), r.whyCommand(), r.holdersCommand(), r.snapshotCommand())
 	return root
@@ -134,7 +138,9 @@ func (r *run) start() error {
 	}
 	r.settings.Profile, r.status.verbose = strings.TrimSpace(r.settings.Profile), r.verbose
 	r.engine = engine.New(r.settings, r.status)
-	return nil
+	var err error
+	r.engine.Kubernetes, err = r.kubernetesSource()
+	return err
 }
 
 // hints are the next steps that only this command's user can take.

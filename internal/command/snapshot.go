@@ -20,8 +20,8 @@ func (r *run) snapshotCommand() *cobra.Command {
 		Long: `Writes what an audit reads to standard output, as JSON. The other commands answer from it with --from, without AWS.
 
 A snapshot describes the cluster's whole VPC: account and resource IDs, names, addresses, rules, routes, network ACLs,
-the descriptions of groups, rules and interfaces, and the tags of the cluster, groups and rules. It holds no credentials,
-no instance user data and nothing from inside Kubernetes.`,
+the descriptions of groups, rules and interfaces, and the tags of the cluster, groups and rules. It holds no credentials
+and no instance user data. If Kubernetes is read, it also has the names, ports, addresses and selectors that are judged.`,
 		Example: `  ekssg snapshot shop > shop.json
   ekssg audit --from shop.json`,
 		Args: r.withCluster(0), ValidArgsFunction: cobra.NoFileCompletions,
@@ -91,5 +91,5 @@ func (r *run) load(cluster string) (*topology.Survey, error) {
 			return nil, topology.Problemf("The snapshot is of another cluster", "%s holds %s. Leave out the cluster and the region, or name that one.", r.file, have.ARN)
 		}
 	}
-	return saved.Survey, needs(saved.Survey)
+	return r.withKubernetes(saved.Survey), needs(saved.Survey)
 }

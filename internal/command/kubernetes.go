@@ -1,0 +1,95 @@
+package command
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
+	"github.com/ekssg/terraform-provider-ekssg/internal/kubefile"
+	"github.com/ekssg/terraform-provider-ekssg/internal/kubernetes"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// kubernetesFlags say where to read a cluster's Kubernetes objects. By default they are not read.
+type kubernetesFlags struct {
+	endpoint            bool
+	kubeconfig, context string
+	dumps               []string
+}
+
+func (f *kubernetesFlags) declare(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.BoolVar(&f.endpoint, "kubernetes", false, "also read the cluster's Kubernetes API, with the AWS credentials")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "read Kubernetes through this kubeconfig `file`, whose credential plugin is run")
+	flags.StringVar(&f.context, "context", "", "read Kubernetes through the context of this `name`, in --kubeconfig or else kubectl's own")
+	flags.StringArrayVar(&f.dumps, "kubernetes-from", nil, "read Kubernetes from a `file` that kubectl get -o json or -o yaml printed; it repeats, and - is standard input")
+}
+
+func (f *kubernetesFlags) usesKubeconfig() bool {
+	return f.kubeconfig != "" || f.context != ""
+}
+
+// checkClusters refuses to apply the objects of one cluster to several.
+func (f *kubernetesFlags) checkClusters(several bool) error {
+	if several && (f.usesKubeconfig() || len(f.dumps) > 0) {
+		return usagef("a kubeconfig's context or a dump is of one cluster, so name only that one, or pass --kubernetes instead")
+	}
+	return nil
+}
+
+// confine keeps a dump or a kubeconfig to the one cluster that a plan is about, and from the others of its VPC.
+func (f *kubernetesFlags) confine(subjects []*subject) error {
+	read := lists.Where(subjects, func(s *subject) bool { return s.Facts != nil && s.Facts.Kubernetes != nil })
+	if len(read) < 2 || f.checkClusters(true) == nil {
+		return nil
+	}
+	for _, s := range read {
+		if !s.listed {
+			*s.Facts = kubernetes.Reading{}.AddTo(*s.Facts)
+		}
+	}
+	if len(lists.Where(read, func(s *subject) bool { return s.listed })) != 1 {
+		return usagef("the plan bears on several clusters, and a kubeconfig's context or a dump is of one; pass --kubernetes, or --from with that cluster's snapshot")
+	}
+	return nil
+}
+
+// kubernetesSource reads the files at once, so that a wrong one is refused before any call. It is nil when Kubernetes is not asked for.
+func (r *run) kubernetesSource() (engine.KubernetesSource, error) {
+	switch f := &r.kubernetes; {
+	case len(f.dumps) > 0 && (f.endpoint || f.usesKubeconfig()):
+		return nil, usagef("--kubernetes-from reads files in place of a server, so leave out --kubernetes, --kubeconfig and --context")
+	case r.file == "-" && slices.Contains(f.dumps, "-"):
+		return nil, usagef("only one of --from and --kubernetes-from can read standard input")
+	case len(f.dumps) > 0:
+		reading, err := kubefile.ReadDumps(f.dumps, r.In)
+		return func(context.Context, *awsapi.Client, topology.Cluster) kubernetes.Reading { return reading }, err
+	case f.usesKubeconfig():
+		config, err := kubefile.LoadKubeconfig(f.kubeconfig, strings.TrimSpace(f.context))
+		return func(ctx context.Context, _ *awsapi.Client, cluster topology.Cluster) kubernetes.Reading {
+			return config.Read(ctx, cluster)
+		}, err
+	case f.endpoint && r.file != "":
+		return nil, usagef("--kubernetes needs AWS, which --from does without; pass --kubeconfig or --kubernetes-from instead")
+	case f.endpoint:
+		return inspect.ClusterEndpoint, nil
+	}
+	return nil, nil
+}
+
+// withKubernetes gives a snapshot the objects that the flags lead to, in place of any that it has.
+func (r *run) withKubernetes(survey *topology.Survey) *topology.Survey {
+	if r.engine.Kubernetes == nil {
+		return survey
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, r.timeout)
+	defer cancel()
+	return nodes.Survey(r.engine.Kubernetes(ctx, nil, survey.Cluster).AddTo(survey.Facts))
+}
