@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,17 +11,6 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
-
-// CheckPublic refuses a flow from the internet.
-func CheckPublic(flows []traffic.Flow) *topology.Problem {
-	for _, flow := range Wanted(flows) {
-		if i := slices.IndexFunc(flow.From, traffic.Place.Vast); i >= 0 {
-			return topology.Problemf("The flow comes from the internet at large",
-				"Flow %q would admit all or much of the internet (%s) on %s. Name the addresses that need it, or set allow_public = true.", flow.Name, flow.From[i], flow.Ports)
-		}
-	}
-	return nil
-}
 
 // AccessInput is everything that the rules of flows depend on.
 type AccessInput struct {
@@ -35,34 +25,65 @@ type AccessInput struct {
 
 // OpenFlows finds or plans the rules that let every flow through the security groups.
 func OpenFlows(ctx context.Context, in AccessInput) (Plan, error) {
-	a := newAccessPlanner(ctx, in.Survey, in.Holdings)
+	if problem := checkPublic(in.Flows, in.Survey.PrefixLists); problem != nil && !in.AllowPublic && !in.Checking {
+		return Plan{}, problem
+	}
+	a := newAccessPlanner(ctx, withFutureNodes(in.Survey, in.Grants, in.Checking), in.Holdings)
 	plan := Plan{Claim: in.Claim}
 	for _, flow := range Wanted(in.Flows) {
-		if err := a.checkPlaces([]traffic.Flow{a.withoutDormant(flow)}); err != nil {
-			return Plan{}, err
-		}
-		paths, chosen := a.open(flow, nil, "", narrowEnough)
-		var used []topology.Rule
-		for _, path := range paths {
-			if path.VerdictOf(reach.GroupLayer) != reach.Allowed {
-				return Plan{}, cannotOpen(flow, path)
-			}
-			used = append(used, a.used(path)...)
-			warnOfOtherLayers(&plan, flow, path)
-		}
-		for _, rule := range append(used, a.spare(flow, used)...) {
-			if err := a.checkChoice(&plan, flow, chosen[rule.Permission]); err != nil {
-				return Plan{}, err
-			}
-			a.record(&plan, rule, Reason(flow), a.poolNeeds(flow, rule)...)
-		}
-		dormant, _ := a.dormant(Reason(flow))
-		for _, grant := range dormant {
-			plan.put(grant)
+		if err := a.forFlow(flow).addFlow(&plan, flow); err != nil || ctx.Err() != nil {
+			return Plan{}, cmp.Or(ctx.Err(), err)
 		}
 	}
-	a.warnOfDormantLosses(&plan)
+	var err error
+	if !in.Checking {
+		a.warnOfDormantLosses(&plan)
+		a.warnOfClosedPaths(&plan)
+		err = a.checkBlocked(plan, Blocked(in.Flows))
+	}
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return Plan{}, err
+	}
 	return plan, nil
+}
+
+func (a accessPlanner) addFlow(plan *Plan, flow traffic.Flow) error {
+	if err := a.checkPlaces([]traffic.Flow{a.withoutDormant(flow)}); err != nil {
+		return err
+	}
+	paths, chosen := a.open(flow, nil, "", a.accepts)
+	var used []topology.Rule
+	for _, path := range paths {
+		onlyStrangers := len(path.Missing) > 0 && !slices.ContainsFunc(path.Missing, func(m traffic.MissingRule) bool { return !a.inRange(path, m) })
+		if path.VerdictOf(reach.GroupLayer) != reach.Allowed && !onlyStrangers {
+			return cannotOpen(flow, path)
+		}
+		used = append(used, a.used(path)...)
+		warnOfOtherLayers(plan, flow, path)
+	}
+	a.warnOfStrangers(plan, flow, paths)
+	reason, seen := Reason(flow), map[string]bool{}
+	for _, rule := range append(used, a.spare(flow, used)...) {
+		if seen[rule.ID] {
+			continue
+		}
+		seen[rule.ID] = true
+		if choice, isNew := chosen[rule.Permission]; isNew {
+			if err := a.checkChoice(plan, flow, choice); err != nil {
+				return err
+			}
+		}
+		a.record(plan, rule, reason, a.poolNeeds(flow, rule)...)
+	}
+	dormant, _ := a.dormant(reason)
+	for _, grant := range append(dormant, a.carriedOverForDormant(flow)...) {
+		plan.put(grant)
+	}
+	return nil
+}
+
+func (a accessPlanner) accepts(path traffic.Path, missing traffic.MissingRule) bool {
+	return narrowEnough(path, missing) && !a.inRange(path, missing)
 }
 
 func cannotOpen(flow traffic.Flow, path traffic.Path) error {
@@ -80,6 +101,13 @@ type accessPlanner struct {
 	*planner
 	// primaryEgress are the primaries' egress rules that ekssg_egress answers for: allow-all, and what it keeps in its place.
 	primaryEgress []topology.Rule
+	// ours are the rules that have our claim or its key, and bare is the planner in a VPC without any rule.
+	ours map[topology.Permission]topology.Rule
+	bare *planner
+	// dormantGrants are those that we hold for dormant pools.
+	dormantGrants []Grant
+	// clusterGroups are those of the control plane, the pools and their pods, and named those of what the flow at hand names.
+	clusterGroups, named topology.IDs
 }
 
 func newAccessPlanner(ctx context.Context, survey *topology.Survey, holdings Holdings) accessPlanner {
@@ -87,15 +115,20 @@ func newAccessPlanner(ctx context.Context, survey *topology.Survey, holdings Hol
 		onPrimary := rule.GroupID == survey.Cluster.PrimaryID || survey.Groups[rule.GroupID].IsPrimary()
 		return onPrimary && (rule.AllowsAllEgress() && !Managed(rule) || rule.Tags.Has(EgressKey(rule.GroupID)))
 	}
-	return accessPlanner{
+	a := accessPlanner{
 		planner:       newPlanner(ctx, survey, holdings, func(rule topology.Rule) bool { return !Managed(rule) && !primaryEgress(rule) }),
 		primaryEgress: lists.Where(holdings.Rules, primaryEgress),
+		ours:          byShape(lists.Where(holdings.Rules, func(rule topology.Rule) bool { return holdings.Claimant.had(rule) || rule.Tags.Has(holdings.Claim.Key) })),
+		clusterGroups: topology.PoolGroupIDs(survey.Pools).With(survey.Cluster.GroupIDs()...),
 	}
+	a.bare = a.supposing(a.only(nil))
+	a.dormantGrants = lists.Where(holdings.Grants, func(g Grant) bool { return g.Owned && len(a.dormantPools([]Grant{g})) > 0 })
+	return a
 }
 
 // open returns the flow's paths once they have their rules, and the choices that this took.
 //
-// A flow may rest on a primaryEgress rule only if ekssg_egress would find it as an implied flow. Any other gets an egress rule
+// A flow may rest on a primary's egress only if ekssg_egress would find it as an implied flow. Any other gets an egress rule
 // of its own, so that closing the primary's egress, at any time and from any state, cannot cut it.
 func (a accessPlanner) open(flow traffic.Flow, given []topology.Rule, egressOn string, accept func(traffic.Path, traffic.MissingRule) bool) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
 	given = slices.Concat(given, a.serving(flow), a.carriedOver(flow, egressOn))
@@ -103,16 +136,26 @@ func (a accessPlanner) open(flow traffic.Flow, given []topology.Rule, egressOn s
 	primaryEgress := lists.Where(a.primaryEgress, func(rule topology.Rule) bool { return !givenIDs.Has(rule.ID) })
 	try := func(fallbacks []topology.Rule) ([]traffic.Path, map[topology.Permission]traffic.MissingRule) {
 		return a.complete(func(added []topology.Rule) []traffic.Path {
-			return a.with(slices.Concat(given, added), fallbacks, egressOn).Paths(asked)
+			return a.paths(a.with(slices.Concat(given, added), fallbacks, egressOn), asked)
 		}, accept)
 	}
 	paths, chosen := try(primaryEgress)
 	if slices.ContainsFunc(paths, func(path traffic.Path) bool {
 		return slices.ContainsFunc(RuleIDs(primaryEgress), path.RuleIDs.Has) && !a.implied(path)
 	}) {
-		return try(nil)
+		// A primary that is only among the flow's addresses, and that strangers carry, is left to its owner.
+		fromAddresses := slices.ContainsFunc(flow.From, func(place traffic.Place) bool { return isAddresses(place.Kind) })
+		return try(lists.Where(primaryEgress, func(rule topology.Rule) bool { return fromAddresses && !a.writable(rule.GroupID) }))
 	}
 	return paths, chosen
+}
+
+func (a accessPlanner) paths(network *traffic.Network, flow traffic.Flow) []traffic.Path {
+	paths := network.Paths(flow)
+	for i := range paths {
+		paths[i].Missing = a.admitByAddress(paths[i])
+	}
+	return paths
 }
 
 // asked is the flow as package traffic is asked about it.
@@ -137,24 +180,6 @@ func (a accessPlanner) record(plan *Plan, rule topology.Rule, reason string, poo
 		grant.Owned = grant.Rule.ID == "" || Managed(grant.Rule)
 	}
 	plan.put(grant)
-}
-
-// checkChoice refuses a choice that must not be written, and warns of one that opens more than the flow.
-func (a accessPlanner) checkChoice(plan *Plan, flow traffic.Flow, choice traffic.MissingRule) error {
-	permission, owner := choice.Permission, a.survey.Groups[choice.GroupID].OwnerID
-	switch label := a.survey.Groups.Labels(topology.NewIDs(choice.GroupID)); {
-	case choice.Objection != "":
-		return topology.Problemf("No suitable group for the rule",
-			"Flow %q needs a rule on %s to %s, but %s. Give that place a security group of its own. Nothing was changed.",
-			flow.Name, label, order(permission), strings.TrimSuffix(choice.Objection, "."))
-	case owner != "" && owner != a.survey.Cluster.Account:
-		return topology.Problemf("The group belongs to another account",
-			"Flow %q needs a rule on %s to %s, and only account %s can add it. Nothing was changed.", flow.Name, label, order(permission), owner)
-	case choice.Beyond != "":
-		plan.warn(topology.Problemf("A rule opens more than its flow",
-			"For flow %q, the rule on %s %s. No narrower group would do: %s.", flow.Name, label, effect(permission), strings.TrimSuffix(choice.Beyond, ".")))
-	}
-	return nil
 }
 
 func warnOfOtherLayers(plan *Plan, flow traffic.Flow, path traffic.Path) {

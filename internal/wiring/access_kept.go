@@ -35,24 +35,52 @@ func (a accessPlanner) spare(flow traffic.Flow, used []topology.Rule) []topology
 // carriedOver returns, for a flow that is new or changed, those of our rules that it would get if there were no others.
 // They open no more than it asks for, so renaming or extending a flow need not revoke them.
 func (a accessPlanner) carriedOver(flow traffic.Flow, egressOn string) []topology.Rule {
-	ours := byShape(lists.Where(a.Rules, func(rule topology.Rule) bool { return a.Claimant.had(rule) || rule.Tags.Has(a.Claim.Key) }))
-	if len(ours) == 0 || len(a.byReason[Reason(flow)]) > 0 {
+	if len(a.ours) == 0 || len(a.byReason[Reason(flow)]) > 0 {
 		return nil
 	}
-	alone := *a.planner
-	alone.fixed = map[string][]topology.Rule{}
-	for id := range a.fixed {
-		alone.fixed[id] = nil
-	}
-	_, chosen := alone.complete(func(added []topology.Rule) []traffic.Path {
-		return alone.with(added, nil, egressOn).Paths(a.asked(flow))
-	},
-		narrowEnough)
 	var rules []topology.Rule
-	for permission := range chosen {
-		if _, found := ours[permission]; found {
+	for permission := range a.wouldGet(a.asked(flow), egressOn) {
+		if _, found := a.ours[permission]; found {
 			rules = append(rules, a.propose(permission))
 		}
 	}
 	return rules
+}
+
+func (a accessPlanner) wouldGet(flow traffic.Flow, egressOn string) map[topology.Permission]traffic.MissingRule {
+	_, chosen := a.complete(func(added []topology.Rule) []traffic.Path { return a.paths(a.bare.with(added, nil, egressOn), flow) }, a.accepts)
+	return chosen
+}
+
+// carriedOverForDormant is carriedOver for the dormant pools among a flow's pools, which only their rules remember.
+func (a accessPlanner) carriedOverForDormant(flow traffic.Flow) []Grant {
+	reason := Reason(flow)
+	if len(a.byReason[reason]) > 0 {
+		return nil
+	}
+	var grants []Grant
+	for _, had := range a.dormantGrants {
+		if rule, exists := a.byID[had.Rule.ID]; exists && Managed(rule) && a.servesPoolsOf(flow, rule.Permission) {
+			needs := lists.Map(a.dormantPools([]Grant{had}), func(key string) PoolNeed { return PoolNeed{reason, key} })
+			grants = append(grants, Grant{Rule: rule, Owned: true, Pools: needs})
+		}
+	}
+	return grants
+}
+
+// servesPoolsOf reports whether the flow would get the rule if one of the rule's groups were a pool's.
+func (a accessPlanner) servesPoolsOf(flow traffic.Flow, rule topology.Permission) bool {
+	source, target := rule.PeerID, rule.GroupID
+	if rule.Direction == topology.Egress {
+		source, target = target, source
+	}
+	withGroup := func(places []traffic.Place, groupID string) []traffic.Place {
+		if groupID == "" || len(a.network.Outsiders(groupID)) > 0 || !placeNames(places).Has(string(traffic.AllPoolsPlace)) {
+			return places
+		}
+		return slices.Concat(places, placeOf(groupID))
+	}
+	flow.From, flow.To = withGroup(flow.From, source), withGroup(flow.To, target)
+	_, found := a.wouldGet(a.inBothFamilies(flow), "")[rule]
+	return found
 }

@@ -69,10 +69,14 @@ func transientPoolsOf(survey *topology.Survey) map[string]topology.IDs {
 }
 
 func (p *planner) isDormant(key string) bool {
-	if _, seen := p.transientPools[key]; seen {
+	if _, seen := p.transientPools[key]; seen || key == discoveredPool {
 		return false
 	}
-	return !strings.HasPrefix(key, string(topology.Fargate)+"/") || !p.survey.Saw(topology.PartFargate)
+	return !isOfKind(key, topology.Fargate) || !p.survey.Saw(topology.PartFargate)
+}
+
+func isOfKind(poolKey string, kind topology.PoolKind) bool {
+	return strings.HasPrefix(poolKey, string(kind)+"/")
 }
 
 // poolNeeds returns the pools that a flow's rule serves and that may go dormant.

@@ -1,9 +1,8 @@
 package wiring
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"net/netip"
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
@@ -26,7 +25,7 @@ type EgressInput struct {
 }
 
 // CloseEgress plans the rules that the primary needs in place of its allow-all egress, or refuses.
-// The plan is the same whether or not that rule is still there.
+// It accounts for all that the survey shows to pass now and that would not pass afterwards.
 func CloseEgress(ctx context.Context, in EgressInput) (Plan, error) {
 	_, plan, err := decideEgress(ctx, in)
 	if err != nil || in.Checking {
@@ -38,8 +37,7 @@ func CloseEgress(ctx context.Context, in EgressInput) (Plan, error) {
 	in.Grants = slices.Concat(in.Grants, plan.Grants)
 	e, plan, err := decideEgress(ctx, in)
 	if err == nil {
-		e.warnOfAddressRules(&plan)
-		e.warnOfGateways(&plan)
+		e.warnOfInternet(&plan)
 		e.warnOfFargate(&plan)
 		e.warnOfDormantLosses(&plan)
 		e.warnOfDormantRules(&plan)
@@ -69,7 +67,10 @@ func SafeKeep(ctx context.Context, survey *topology.Survey, asked []traffic.Flow
 	if err != nil {
 		return nil, err
 	}
-	in.Keep = append(keepFor(e.outward), asked...)
+	for _, q := range lists.Where(e.questions, func(q question) bool { return q.forCluster }) {
+		in.Keep = append(in.Keep, q.keep)
+	}
+	in.Keep = append(in.Keep, asked...)
 	_, plan, err := decideEgress(ctx, in)
 	if batch, over := OverQuota(plan.Batches(in.Rules, survey.PrefixLists), ruleQuota); over {
 		err = batch.NoRoom(survey.Groups)
@@ -77,24 +78,60 @@ func SafeKeep(ctx context.Context, survey *topology.Survey, asked []traffic.Flow
 	return in.Keep, err
 }
 
-// egressPlanner collects what passes only because of the allow-all rule.
+// egressPlanner collects what passes only because of the rules that the apply revokes.
 type egressPlanner struct {
 	*planner
 	primary  string
-	carriers []carrier
-	// planned stand in for the rules collected so far.
+	carriers map[string][]traffic.Place
+	senders  []sender
+	// keeps and drops are the user's entries, and entryNames the names that are taken.
+	keeps, drops []entry
+	entryNames   topology.IDs
+	// before is the network with the rules that this resource may revoke: allow-all, and its own. portsAtStake are their
+	// ports, and isOpen is true while allow-all is among them.
+	before       *traffic.Network
+	portsAtStake []topology.Ports
+	isOpen       bool
+	// othersEgress are the egress rules of this provider's other resources.
+	othersEgress []topology.Rule
+	// planned stand in for the rules collected so far, and current is the network with them once it has been asked for.
 	planned []topology.Rule
+	current *traffic.Network
 	// wanted are those to make, and borrowed are other people's rules on the primary that are used instead.
 	wanted, borrowed Plan
-	// outward are the built-in paths that need the internet, which only keep can grant.
-	outward []traffic.Path
+	// builtIn are the cluster's own paths under the allow-all rule.
+	builtIn   []traffic.Path
+	questions []question
 }
 
 func narrow(ctx context.Context, in EgressInput) (*egressPlanner, error) {
-	survey := in.Survey
 	if err := checkClosable(in); err != nil {
 		return nil, err
 	}
+	e := newEgressPlanner(ctx, in)
+	if !slices.ContainsFunc(e.survey.Pools, func(pool topology.Pool) bool { return !pool.Discovered }) && len(e.dormantPools(e.Grants)) == 0 {
+		return nil, noPools(e.survey.Cluster)
+	}
+	for _, flow := range Wanted(in.Keep) {
+		if err := e.keep(flow); err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+	}
+	e.keepImplied()
+	outward, err := e.keepBuiltIn()
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	e.keepDestinations()
+	e.askAboutInternet(outward)
+	e.askAboutNetworks()
+	e.askAboutStrangers()
+	// Paths that were judged after the context ended say nothing, so no plan may rest on them.
+	return e, ctx.Err()
+}
+
+func newEgressPlanner(ctx context.Context, in EgressInput) *egressPlanner {
+	survey := withFutureNodes(in.Survey, in.Grants, in.Checking)
 	e := &egressPlanner{primary: survey.Cluster.PrimaryID, carriers: carriersOf(survey)}
 	if in.Checking {
 		in.Rules = lists.Where(in.Rules, func(rule topology.Rule) bool { return !admittedSince(in, rule) })
@@ -102,21 +139,29 @@ func narrow(ctx context.Context, in EgressInput) (*egressPlanner, error) {
 	e.planner = newPlanner(ctx, survey, in.Holdings, func(rule topology.Rule) bool {
 		return rule.Direction == topology.Ingress || !Managed(rule) && !IsOpenRule(rule, e.primary)
 	})
-	if len(survey.Pools)+len(e.dormantPools(e.Grants)) == 0 {
-		return nil, noPools(survey.Cluster)
-	}
-	for _, flow := range Wanted(in.Keep) {
-		if err := e.keep(flow); err != nil {
-			return nil, err
+	var atStake []topology.Rule
+	for _, rule := range in.Rules {
+		switch open := IsOpenRule(rule, e.primary); {
+		case open || e.onPrimary(rule) && (e.Claimant.had(rule) || rule.Tags.Has(EgressKey(e.primary))):
+			atStake, e.portsAtStake, e.isOpen = append(atStake, rule), lists.AppendNew(e.portsAtStake, rule.Ports), e.isOpen || open
+		case rule.Direction == topology.Egress && Managed(rule):
+			e.othersEgress = append(e.othersEgress, rule)
 		}
 	}
-	e.keepImplied()
-	return e, e.keepBuiltIn()
+	if e.isOpen {
+		e.portsAtStake = []topology.Ports{topology.AllTraffic}
+	}
+	e.before, e.senders = e.with(nil, atStake, e.primary), e.findSenders()
+	// An entry of keep that expects to be blocked says what an entry of drop does.
+	e.keeps = e.entries(Wanted(in.Keep))
+	e.drops = e.entries(slices.Concat(in.Drop, Blocked(in.Keep)))
+	e.entryNames = topology.NewIDs(lists.Map(slices.Concat(in.Keep, in.Drop), func(flow traffic.Flow) string { return flow.Name })...)
+	return e
 }
 
 func (e *egressPlanner) plan() (Plan, error) {
-	if len(e.outward) > 0 {
-		return Plan{}, needsInternet(e.outward)
+	if len(e.questions) > 0 {
+		return Plan{}, refusal(e.questions)
 	}
 	plan := Plan{Claim: e.Claim}
 	for _, grant := range merged(e.wanted.Grants) {
@@ -132,14 +177,22 @@ func (e *egressPlanner) plan() (Plan, error) {
 
 // closed is the network without the allow-all rule, and with the rules collected so far and some more.
 func (e *egressPlanner) closed(more ...topology.Rule) *traffic.Network {
-	return e.with(nil, slices.Concat(e.planned, more), e.primary)
+	if len(more) > 0 {
+		return e.with(nil, slices.Concat(e.planned, more), e.primary)
+	}
+	if e.current == nil {
+		e.current = e.with(nil, e.planned, e.primary)
+	}
+	return e.current
 }
 
 func (e *egressPlanner) open() *traffic.Network {
-	all := func(cidr string) topology.Rule {
-		return e.propose(OpenRule{CIDR: netip.MustParsePrefix(cidr)}.Permission(e.primary))
-	}
-	return e.closed(all("0.0.0.0/0"), all("::/0"))
+	return e.closed(e.propose(OpenRule{CIDR: everyIPv4}.Permission(e.primary)), e.propose(OpenRule{CIDR: everyIPv6}.Permission(e.primary)))
+}
+
+// afterwards is the network as the apply leaves it.
+func (e *egressPlanner) afterwards() *traffic.Network {
+	return e.closed(e.othersEgress...)
 }
 
 func (e *egressPlanner) onPrimary(rule topology.Rule) bool {
@@ -154,7 +207,9 @@ func (e *egressPlanner) lacks(paths []traffic.Path) bool {
 }
 
 func (e *egressPlanner) want(permission topology.Permission, reason string) {
-	e.planned = append(e.planned, e.propose(permission))
+	if _, wanted := e.wanted.find(permission); !wanted {
+		e.planned, e.current = append(e.planned, e.propose(permission)), nil
+	}
 	e.wanted.add(permission.Rule(), reason)
 }
 
@@ -174,8 +229,8 @@ func (e *egressPlanner) creditRules(rules []topology.Rule, credit Grant) {
 	}
 }
 
-// collect wants the rules that the paths lack, and returns the paths as they are with those and without the allow-all rule.
-func (e *egressPlanner) collect(paths func(*traffic.Network) []traffic.Path, accept func(traffic.Path, traffic.MissingRule) bool, reason func(traffic.Path) string) []traffic.Path {
+// wantMissing wants the rules that the paths lack, and returns the paths as they are with those and without the allow-all rule.
+func (e *egressPlanner) wantMissing(paths func(*traffic.Network) []traffic.Path, accept func(traffic.Path, traffic.MissingRule) bool, reason func(traffic.Path) string) []traffic.Path {
 	reasons := map[topology.Permission]string{}
 	closed, _ := e.complete(func(added []topology.Rule) []traffic.Path { return paths(e.closed(added...)) }, func(path traffic.Path, m traffic.MissingRule) bool {
 		accepted := e.onPrimary(m.Rule()) && accept(path, m)
@@ -187,6 +242,12 @@ func (e *egressPlanner) collect(paths func(*traffic.Network) []traffic.Path, acc
 	for permission, why := range reasons {
 		e.want(permission, why)
 	}
+	return closed
+}
+
+// collect is wantMissing that also gives each path's reason to all the rules that it uses.
+func (e *egressPlanner) collect(paths func(*traffic.Network) []traffic.Path, accept func(traffic.Path, traffic.MissingRule) bool, reason func(traffic.Path) string) []traffic.Path {
+	closed := e.wantMissing(paths, accept, reason)
 	for _, path := range closed {
 		e.credit(path, reason(path))
 	}
@@ -200,7 +261,7 @@ func (e *egressPlanner) keep(flow traffic.Flow) error {
 		return err
 	}
 	if fromAll {
-		flow.From = e.carrying(e.primary)
+		flow.From = e.carriers[e.primary]
 	}
 	flow = e.inBothFamilies(flow)
 	open := e.open().Paths(flow)
@@ -215,68 +276,6 @@ func (e *egressPlanner) keep(flow traffic.Flow) error {
 		if path.VerdictOf(reach.GroupLayer) > open[i].VerdictOf(reach.GroupLayer) {
 			return cannotJudge(path)
 		}
-	}
-	return nil
-}
-
-func (e *egressPlanner) keepBuiltIn() error {
-	name := func(path traffic.Path) string {
-		return fmt.Sprintf("%s (%s to %s on %s)", path.Purpose, path.From.Name, path.To.Name, path.Ports)
-	}
-	// A path that is blocked today may still work in part, so only those that are surely idle are given up.
-	var idle []bool
-	var open []traffic.Path
-	all := e.open().BuiltIn(nil)
-	for _, path := range all {
-		noWayOut := path.VerdictOf(reach.RouteLayer) == reach.Blocked && len(e.survey.NATGateways) == 0 && e.survey.Saw(topology.PartNATGateways)
-		idle = append(idle, path.Verdict == reach.Blocked && (path.Advisory && path.Purpose != traffic.LoadBalancer || noWayOut))
-		if !idle[len(idle)-1] {
-			open = append(open, path)
-		}
-	}
-	busy := func(network *traffic.Network) (paths []traffic.Path) {
-		for i, path := range network.BuiltIn(nil) {
-			if !idle[i] {
-				paths = append(paths, path)
-			}
-		}
-		return paths
-	}
-	closed := e.collect(busy, func(path traffic.Path, m traffic.MissingRule) bool {
-		return path.To.Kind != traffic.InternetPlace && !m.OpenToWorld()
-	}, name)
-	e.keepForDormant(closed, "built-in paths")
-	for i, path := range closed {
-		today := open[i].VerdictOf(reach.GroupLayer)
-		switch {
-		case path.StandIn && !path.Advisory:
-			return cannotJudge(path)
-		case !path.From.GroupIDs.Has(e.primary):
-		case e.lacks(closed[i : i+1]):
-			e.outward = append(e.outward, path)
-		case today == reach.Unknown && !path.Advisory, path.VerdictOf(reach.GroupLayer) > today:
-			return cannotJudge(path)
-		}
-	}
-	return e.checkDetours(all)
-}
-
-// checkDetours refuses to cut the way by which a blocked path may be going instead. open are the built-in paths under
-// the allow-all rule.
-func (e *egressPlanner) checkDetours(open []traffic.Path) error {
-	if !slices.ContainsFunc(open, func(path traffic.Path) bool { return len(path.Detours) > 0 }) {
-		return nil
-	}
-	var cut []traffic.Path
-	for i, path := range e.closed().BuiltIn(nil) {
-		// Any one of several other networks may be the way, but none stands in for the VPC's own endpoints.
-		lost := open[i].Detours.Without(path.Detours)
-		if len(lost) > 0 && (len(path.Detours) == 0 || placeOf(lost[0])[0].Kind == traffic.EndpointPlace) {
-			cut = append(cut, open[i])
-		}
-	}
-	if len(cut) > 0 {
-		return needsDetours(cut)
 	}
 	return nil
 }

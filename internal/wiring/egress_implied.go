@@ -9,24 +9,22 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
-// carrier is a place that carries the primary, with the groups that are found beside it there.
-type carrier struct {
-	place  traffic.Place
-	groups topology.IDs
-}
-
-// carriersOf returns one place for each kind of interface that carries the primary, or will.
-func carriersOf(survey *topology.Survey) []carrier {
+// carriersOf returns one place for each kind of interface that carries the primary, or will, by each group that it has.
+func carriersOf(survey *topology.Survey) map[string][]traffic.Place {
 	primary := survey.Cluster.PrimaryID
-	carriers := []carrier{{placeOf(string(traffic.ControlPlanePlace))[0], survey.Cluster.GroupIDs()}}
+	carriers := map[string][]traffic.Place{}
+	add := func(place traffic.Place, groupIDs topology.IDs) {
+		for _, id := range groupIDs {
+			carriers[id] = append(carriers[id], place)
+		}
+	}
+	add(placeOf(string(traffic.ControlPlanePlace))[0], survey.Cluster.GroupIDs())
 	for _, pool := range survey.Pools {
 		var groups topology.IDs
 		for _, cohort := range lists.Where(pool.Cohorts(), func(c topology.Cohort) bool { return c.GroupIDs.Has(primary) }) {
 			groups = groups.With(cohort.GroupIDs...)
 		}
-		if len(groups) > 0 {
-			carriers = append(carriers, carrier{traffic.Place{Kind: traffic.PoolPlace, Name: pool.Key()}, groups})
-		}
+		add(traffic.Place{Kind: traffic.PoolPlace, Name: pool.Key()}, groups)
 	}
 	seen := map[string]bool{survey.Cluster.GroupIDs().String(): true}
 	for i := range survey.Interfaces {
@@ -37,19 +35,10 @@ func carriersOf(survey *topology.Survey) []carrier {
 		}
 		if key := iface.GroupIDs.String(); !seen[key] {
 			seen[key] = true
-			carriers = append(carriers, carrier{traffic.Place{Kind: traffic.InterfacePlace, Name: iface.ID}, iface.GroupIDs})
+			add(interfacePlace(iface), iface.GroupIDs)
 		}
 	}
 	return carriers
-}
-
-// carrying returns the carriers that also have the group.
-func (e *egressPlanner) carrying(groupID string) []traffic.Place {
-	var places []traffic.Place
-	for _, c := range lists.Where(e.carriers, func(c carrier) bool { return c.groups.Has(groupID) }) {
-		places = append(places, c.place)
-	}
-	return places
 }
 
 // keepImplied keeps the traffic that some group's ingress expects from a group that is carried beside the primary.
@@ -59,16 +48,30 @@ func (e *egressPlanner) keepImplied() {
 		if rule.Direction != topology.Ingress || rule.PeerID == "" {
 			continue
 		}
-		paths := closed.Paths(e.flowInto(rule, e.carrying(rule.PeerID)))
-		permission, reason := impliedBy(rule, e.survey)
-		if e.lacks(paths) || e.holds(permission, reason, len(paths) > 0) || e.passesByAnotherGroup(paths, rule.GroupID) {
-			e.want(permission, reason)
-			continue
-		}
-		for _, path := range paths {
-			e.credit(path, reason)
+		for _, ports := range e.impliedPorts(rule) {
+			rule.Ports = ports
+			paths := closed.Paths(askable(traffic.Flow{From: e.carriers[rule.PeerID], To: placeOf(rule.GroupID), Ports: ports}))
+			permission, reason := impliedBy(rule, e.survey)
+			if e.lacks(paths) || e.holds(permission, reason, len(paths) > 0) || e.passesByAnotherGroup(paths, rule.GroupID) {
+				e.want(permission, reason)
+				continue
+			}
+			for _, path := range paths {
+				e.credit(path, reason)
+			}
 		}
 	}
+}
+
+// impliedPorts returns the ports of an ingress rule that drop does not give up. A flow of another of this provider's
+// resources relies on its rule's being kept.
+func (e *egressPlanner) impliedPorts(rule topology.Rule) []topology.Ports {
+	if len(e.drops) == 0 || Managed(rule) {
+		return []topology.Ports{rule.Ports}
+	}
+	group := e.groupSubject(rule.GroupID)
+	group.onlyByName = true
+	return e.undropped(lists.Where(e.senders, func(s sender) bool { return s.groupIDs.Has(rule.PeerID) }), group, rule.Ports)
 }
 
 // holds reports whether one of our rules covers the permission. A choice that still serves is kept. So is one that was made for
@@ -93,7 +96,11 @@ func (e *egressPlanner) passesByAnotherGroup(paths []traffic.Path, groupID strin
 // whatever gets the group later.
 func impliedBy(ingress topology.Rule, survey *topology.Survey) (permission topology.Permission, reason string) {
 	return topology.Permission{GroupID: survey.Cluster.PrimaryID, Direction: topology.Egress, Ports: ingress.Ports, PeerID: ingress.GroupID},
-		fmt.Sprintf("%s admits %s on %s", survey.Groups.Labels(topology.IDs{ingress.GroupID}), ingress.PeerID, ingress.Ports)
+		admissionReason(ingress, survey)
+}
+
+func admissionReason(ingress topology.Rule, survey *topology.Survey) string {
+	return fmt.Sprintf("%s admits %s on %s", survey.Groups.Labels(topology.IDs{ingress.GroupID}), ingress.Peer(), ingress.Ports)
 }
 
 // admittedSince reports whether this is an ingress rule of another of our resources that the last apply did not go by.
@@ -107,10 +114,9 @@ func admittedSince(in EgressInput, rule topology.Rule) bool {
 	})
 }
 
-// flowInto is the traffic that an ingress rule admits from the places. Flows know only TCP, UDP and all traffic, so
-// any other protocol counts as passing only where all traffic does.
-func (e *egressPlanner) flowInto(rule topology.Rule, from []traffic.Place) traffic.Flow {
-	flow := traffic.Flow{From: from, To: []traffic.Place{{Kind: traffic.GroupPlace, Name: rule.GroupID}}, Ports: rule.Ports}
+// askable returns the flow as package traffic can be asked about it. Flows know only TCP, UDP and all traffic, so any
+// other protocol counts as passing only where all traffic does.
+func askable(flow traffic.Flow) traffic.Flow {
 	if !hasPorts(flow.Ports) {
 		flow.Ports = topology.AllTraffic
 	}

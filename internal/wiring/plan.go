@@ -197,8 +197,12 @@ func OverQuota(batches []Batch, quota int) (Batch, bool) {
 
 // NoRoom explains that the batch does not fit its group.
 func (b Batch) NoRoom(groups topology.Groups) *topology.Problem {
+	fewer := ""
+	if b.Direction == topology.Egress && groups[b.GroupID].IsPrimary() {
+		fewer = "With ekssg_egress, one entry of keep for a range takes the place of the rules for the servers in it, and drop leaves servers out. "
+	}
 	return topology.Problemf("The security group is at its rule quota",
 		"%s has %s and no room for %d more. A prefix list counts as its maximum size, and new rules are added before old ones go. "+
-			`Remove rules from the group, or raise the VPC quota "Inbound or outbound rules per security group".`,
-		groups.Labels(topology.IDs{b.GroupID}), topology.Count(b.Before, string(b.Direction)+" rule"), b.After-b.Before)
+			`%sRemove rules from the group, or raise the VPC quota "Inbound or outbound rules per security group".`,
+		groups.Labels(topology.IDs{b.GroupID}), topology.Count(b.Before, string(b.Direction)+" rule"), b.After-b.Before, fewer)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,10 +17,9 @@ import (
 // out until they are asked for is what lets a narrowed flow get a narrower rule, where its old one would still do.
 type planner struct {
 	Holdings
-	survey  *topology.Survey
-	network *traffic.Network
-	// fixed are the rules that every judgement includes, by group.
-	fixed    map[string][]topology.Rule
+	survey *topology.Survey
+	// network has the rules that every judgement includes.
+	network  *traffic.Network
 	byID     map[string]topology.Rule
 	existing map[topology.Permission]topology.Rule
 	// byReason holds the recorded grants by each reason that they have, if only for a pool.
@@ -30,27 +28,42 @@ type planner struct {
 	transientPools map[string]topology.IDs
 }
 
-func newPlanner(ctx context.Context, survey *topology.Survey, holdings Holdings, fixed func(topology.Rule) bool) *planner {
+func newPlanner(ctx context.Context, survey *topology.Survey, holdings Holdings, always func(topology.Rule) bool) *planner {
 	p := &planner{
-		Holdings: holdings, survey: survey, network: traffic.New(ctx, survey),
-		fixed: map[string][]topology.Rule{}, byID: map[string]topology.Rule{}, existing: byShape(holdings.Rules), transientPools: transientPoolsOf(survey),
+		Holdings: holdings, survey: survey,
+		byID: map[string]topology.Rule{}, existing: byShape(holdings.Rules), byReason: map[string][]Grant{}, transientPools: transientPoolsOf(survey),
 	}
-	p.byReason = map[string][]Grant{}
 	for _, grant := range holdings.Grants {
 		for _, reason := range topology.Distinct(slices.Concat(grant.Reasons, lists.Map(grant.Pools, func(need PoolNeed) string { return need.Reason }))...) {
 			p.byReason[reason] = append(p.byReason[reason], grant)
 		}
 	}
-	for id := range survey.Rules {
-		p.fixed[id] = nil
-	}
 	for _, rule := range holdings.Rules {
-		if _, known := p.fixed[rule.GroupID]; known && fixed(rule) {
-			p.fixed[rule.GroupID] = append(p.fixed[rule.GroupID], rule)
-		}
 		p.byID[rule.ID] = rule
 	}
+	p.network = traffic.New(ctx, survey).With(p.only(lists.Where(holdings.Rules, always)))
 	return p
+}
+
+// only supposes that the groups whose rules were read have just these.
+func (p *planner) only(rules []topology.Rule) traffic.Variant {
+	byGroup := map[string][]topology.Rule{}
+	for id := range p.survey.Rules {
+		byGroup[id] = nil
+	}
+	for _, rule := range rules {
+		if _, read := byGroup[rule.GroupID]; read {
+			byGroup[rule.GroupID] = append(byGroup[rule.GroupID], rule)
+		}
+	}
+	return traffic.Variant{Rules: byGroup}
+}
+
+// supposing returns a planner whose every judgement is under a further supposition.
+func (p *planner) supposing(variant traffic.Variant) *planner {
+	changed := *p
+	changed.network = p.network.With(variant)
+	return &changed
 }
 
 // propose gives a rule that has yet to be made an ID by which a path can name it.
@@ -69,20 +82,14 @@ func (p *planner) real(rule topology.Rule) topology.Rule {
 	return rule.Permission.Rule()
 }
 
-// with adds rules to the fixed ones. Paths use the preferred ones where they can, and the fallbacks only where they must.
+// with adds rules to the network's. Paths use the preferred ones where they can, and the fallbacks only where they must.
 // A missing egress rule goes on the group egressOn, if that is set and would do.
 func (p *planner) with(preferred, fallbacks []topology.Rule, egressOn string) *traffic.Network {
 	more := slices.Concat(preferred, fallbacks)
 	// The order must not depend on IDs, or a rule could be chosen before it is made and passed over afterwards.
 	slices.SortStableFunc(more, func(a, b topology.Rule) int { return a.Compare(b.Permission) })
-	rules := maps.Clone(p.fixed)
-	for _, rule := range more {
-		if known, found := rules[rule.GroupID]; found {
-			rules[rule.GroupID] = append(slices.Clip(known), rule)
-		}
-	}
 	first, last := RuleIDs(preferred), RuleIDs(fallbacks)
-	return p.network.With(traffic.Variant{Rules: rules, EgressOn: egressOn, Prefer: func(rule topology.Rule) int {
+	return p.network.With(traffic.Variant{More: more, EgressOn: egressOn, Prefer: func(rule topology.Rule) int {
 		switch {
 		case first.Has(rule.ID):
 			return 2
@@ -138,11 +145,7 @@ func isAddresses(kind traffic.PlaceKind) bool {
 // Reason words a flow for the record of why a rule exists.
 func Reason(flow traffic.Flow) string {
 	names := func(places []traffic.Place) string {
-		var out []string
-		for _, place := range places {
-			out = append(out, place.Name)
-		}
-		all := topology.NewIDs(out...)
+		all := placeNames(places)
 		if all.Brief() == all.String() {
 			return all.String()
 		}
@@ -153,6 +156,10 @@ func Reason(flow traffic.Flow) string {
 		return fmt.Sprintf("%s (to %s on %s)", flow.Name, names(flow.To), flow.Ports)
 	}
 	return fmt.Sprintf("%s (%s to %s on %s)", flow.Name, names(flow.From), names(flow.To), flow.Ports)
+}
+
+func placeNames(places []traffic.Place) topology.IDs {
+	return topology.NewIDs(lists.Map(places, traffic.Place.String)...)
 }
 
 // inBothFamilies spells out the internet of an IPv6 cluster. Asked about as one place, it passes as soon as either family does.
@@ -183,6 +190,11 @@ func (p *planner) checkPlaces(flows []traffic.Flow) error {
 // Wanted leaves out the flows that are there to stay blocked.
 func Wanted(flows []traffic.Flow) []traffic.Flow {
 	return lists.Where(flows, func(flow traffic.Flow) bool { return !flow.ExpectBlocked })
+}
+
+// Blocked returns the flows that are there to stay blocked.
+func Blocked(flows []traffic.Flow) []traffic.Flow {
+	return lists.Where(flows, func(flow traffic.Flow) bool { return flow.ExpectBlocked })
 }
 
 // FlowOf returns the flow that a rule allows, named for the rule.

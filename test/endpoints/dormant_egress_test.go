@@ -88,13 +88,19 @@ func TestDroppedKeepThatStaysForAnEmptyPoolIsWarnedOf(t *testing.T) {
 	})
 }
 
-func TestChangedFlowWarnsOfWhatAnEmptyPoolLoses(t *testing.T) {
+func TestChangedFlowKeepsTheRulesOfAnEmptyPoolOrWarnsThatItCannot(t *testing.T) {
 	inCluster(t, kit.Spec{}, func(w *world) {
 		db, own := w.database("db"), w.Group("own")
 		spot, u := w.spot(own), w.access("", flow("data", "pools", db, 5432))
 		w.Must(u.apply())
 		spot.Delete()
-		u.spec.Flows[0] = flow("data", "pools", db+" "+w.database("replica"), 5432)
+		u.spec.Flows[0] = flow("renamed", "pools", db+" "+w.database("replica"), 5432)
+		w.Must(u.apply())
+		u.wantNoWarning()
+		u.wantNothingToDo()
+		w.rule(db, own)
+
+		u.spec.Flows[0] = flow("renamed", "pools", db, 5433)
 		kit.WantPhrases(w.T, u.preview(), "loses rules", "admits "+own, "karpenter/spot")
 		w.Must(u.apply())
 		kit.WantPhrases(w.T, u.warnings(), "loses rules", "admits "+own, "karpenter/spot")

@@ -56,7 +56,7 @@ func TestFlowKeepsItsRulesWhileAPoolCannotBeSeen(t *testing.T) {
 func TestRuleOfAPoolGoesWhenThePoolIsKnownNotToNeedIt(t *testing.T) {
 	for name, retire := range map[string]func(w *world, u *accessUser){
 		"its next nodes have other groups": func(w *world, _ *accessUser) { w.spot(w.nodes) },
-		"the flow is renamed":              func(_ *world, u *accessUser) { u.spec.Flows[0].Name = "renamed" },
+		"the flow leaves it out":           func(_ *world, u *accessUser) { u.spec.Flows[0].From = flow("", "managed/web", "", 0).From },
 	} {
 		t.Run(name, func(t *testing.T) {
 			inCluster(t, kit.Spec{}, func(w *world) {

@@ -86,24 +86,21 @@ func TestPrivateClusterNeedsNoKeep(t *testing.T) {
 	})
 }
 
-func TestIngressByGroupIsKeptAndIngressByAddressIsWarnedOf(t *testing.T) {
+func TestOnlyIngressThatAdmitsTheClusterIsKept(t *testing.T) {
 	inCluster(t, bare, func(w *world) {
 		db, cache, far := w.database("db"), w.database("cache"), w.database("far")
 		w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, w.Cluster.Primary))
 		w.AddRule(db, sandbox.Ingress("icmp", 8, -1, w.Cluster.Primary))
 		w.AddRule(db, sandbox.Ingress("tcp", 22, 22, w.Group("bastion")))
 		w.AddRule(cache, sandbox.Ingress("tcp", 6379, 6379, w.Network.CIDR))
+		w.AddRule(cache, sandbox.Ingress("icmp", 8, -1, w.Network.CIDR))
 		w.AddRule(far, sandbox.Ingress("tcp", 6379, 6379, "172.20.0.0/16"))
+		w.AddRule(w.Group("unused"), sandbox.Ingress("tcp", 6379, 6379, w.Network.CIDR))
 		u := w.egress(keepHTTPS)
 		w.Must(u.apply())
-		w.wantOurs(w.Cluster.Primary, "out 0.0.0.0/0 TCP 443", "out "+db+" TCP 5432", "out "+db+" protocol icmp")
-		kit.WantPhrases(w.T, u.warnings(), "by address is not kept", ": "+cache+" (cache).")
-		u.wantSettled()
-
-		u.spec.Keep = append(u.spec.Keep, flow("cache", "", cache, 6379))
-		w.Must(u.apply())
-		u.wantNoWarning()
-		w.wantPassing(flow("cache", "pools", cache, 6379))
+		w.wantOurs(w.Cluster.Primary, "out 0.0.0.0/0 TCP 443",
+			"out "+db+" TCP 5432", "out "+db+" protocol icmp", "out "+cache+" TCP 6379", "out "+cache+" protocol icmp")
+		u.wantSteady()
 	})
 }
 
@@ -199,12 +196,10 @@ func TestEgressIsClosedWithAWarningInARegionWithoutFargate(t *testing.T) {
 	})
 }
 
-func TestGatewayEndpointThatIsCutOffIsWarnedOf(t *testing.T) {
+func TestGatewayEndpointIsKept(t *testing.T) {
 	inPrivateCluster(t, bare, func(w *world) {
 		w.Network.Endpoint("dynamodb", sandbox.EndpointSpec{Gateway: true})
 		u := w.egress()
-		kit.WantPhrases(w.T, u.preview(), "gateway endpoint is not kept", `dynamodb = { to = ["endpoint/dynamodb"], port = 443 }`)
-		u.spec.Keep = append(u.spec.Keep, flow("dynamodb", "", "endpoint/dynamodb", 443))
 		w.Must(u.apply())
 		u.wantNoWarning()
 		w.wantOurs(w.Cluster.Primary, "out "+w.gate+" TCP 443", "out "+w.AWSPrefixList("s3")+" TCP 443", "out "+w.AWSPrefixList("dynamodb")+" TCP 443")

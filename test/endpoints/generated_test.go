@@ -25,13 +25,17 @@ type generated struct {
 
 func forGeneratedClusters(t *testing.T, seeds uint64, test func(g *generated)) {
 	for seed := range seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			random := rand.New(rand.NewPCG(seed, 13))
-			ipv6 := random.IntN(4) == 0
-			spec := kit.Spec{Bare: random.IntN(2) == 0, VPC: sandbox.VPCSpec{IPv6: ipv6}, Cluster: sandbox.ClusterSpec{IPv6: ipv6}}
-			kit.Virtual(t, spec, func(w *kit.World) { test(generate(&world{World: w}, random)) })
-		})
+		inGeneratedCluster(t, seed, test)
 	}
+}
+
+func inGeneratedCluster(t *testing.T, seed uint64, test func(g *generated)) {
+	t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+		random := rand.New(rand.NewPCG(seed, 13))
+		ipv6 := random.IntN(4) == 0
+		spec := kit.Spec{Bare: random.IntN(2) == 0, VPC: sandbox.VPCSpec{IPv6: ipv6}, Cluster: sandbox.ClusterSpec{IPv6: ipv6}}
+		kit.Virtual(t, spec, func(w *kit.World) { test(generate(&world{World: w}, random)) })
+	})
 }
 
 func generate(w *world, random *rand.Rand) *generated {

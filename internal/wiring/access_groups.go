@@ -1,0 +1,146 @@
+package wiring
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+// This file says which groups a flow's rules may go on and may name.
+
+// forFlow returns the planner as it chooses for one flow, which may write on the groups of what it names. An address
+// range names only addresses.
+func (a accessPlanner) forFlow(flow traffic.Flow) accessPlanner {
+	var named []string
+	for _, place := range slices.Concat(flow.From, flow.To) {
+		switch place.Kind {
+		case traffic.GroupPlace:
+			named = append(named, place.Name)
+		case traffic.InterfacePlace, traffic.InstancePlace, traffic.LoadBalancerPlace, traffic.EndpointPlace, traffic.S3Place:
+			for _, end := range a.network.Ends(place) {
+				named = append(named, end.GroupIDs...)
+			}
+		default:
+		}
+	}
+	a.named = topology.NewIDs(named...)
+	variant := traffic.Variant{Writable: a.writable}
+	a.planner, a.bare = a.supposing(variant), a.bare.supposing(variant)
+	return a
+}
+
+// writable is true for what the flow names, and for the cluster's own groups: those of its control plane, pools and
+// pods, less any that strangers carry.
+func (a accessPlanner) writable(groupID string) bool {
+	return a.named.Has(groupID) || a.clusterGroups.Has(groupID) && len(a.network.Outsiders(groupID)) == 0
+}
+
+// inRange reports whether a rule is missing on a stranger's group that only happens to be among a flow's addresses.
+func (a accessPlanner) inRange(path traffic.Path, missing traffic.MissingRule) bool {
+	end := path.To
+	if missing.Direction == topology.Egress {
+		end = path.From
+	}
+	return isAddresses(end.Kind) && !a.writable(missing.GroupID)
+}
+
+// admitByAddress changes a rule that would admit an interface or instance by a group that other senders carry too, so
+// that it admits only its addresses.
+func (a accessPlanner) admitByAddress(path traffic.Path) []traffic.MissingRule {
+	if path.From.Kind != traffic.InterfacePlace && path.From.Kind != traffic.InstancePlace {
+		return path.Missing
+	}
+	var rules []traffic.MissingRule
+	own := path.From.Interfaces()
+	for _, missing := range path.Missing {
+		others := lists.Where(a.network.Outsiders(missing.PeerID), func(iface *topology.Interface) bool {
+			return scopeOf(iface) > toNowhere && !slices.ContainsFunc(own, func(mine *topology.Interface) bool {
+				return mine.ID == iface.ID || mine.InstanceID != "" && mine.InstanceID == iface.InstanceID
+			})
+		})
+		if missing.Direction != topology.Ingress || len(others) == 0 {
+			rules = append(rules, missing)
+			continue
+		}
+		for _, permission := range a.rangePeers(addressesOf(own)) {
+			missing.PeerID, missing.CIDR, missing.Beyond = "", permission.CIDR, a.network.Strangers(missing.GroupID)
+			rules = append(rules, missing)
+		}
+	}
+	return rules
+}
+
+func addressesOf(interfaces []*topology.Interface) []netip.Prefix {
+	var prefixes []netip.Prefix
+	for _, iface := range interfaces {
+		prefixes = append(prefixes, iface.Delegated...)
+		for _, address := range iface.Addresses {
+			prefixes = append(prefixes, ipset.Single(address))
+		}
+	}
+	return prefixes
+}
+
+// checkChoice refuses a rule that must not be written, and warns of one that serves more of the cluster, or more of a
+// named thing's group, than the flow.
+func (a accessPlanner) checkChoice(plan *Plan, flow traffic.Flow, choice traffic.MissingRule) error {
+	label, owner := a.survey.Groups.Labels(topology.NewIDs(choice.GroupID)), a.survey.Groups[choice.GroupID].OwnerID
+	sharedID, strangers := a.strangersOf(choice.Permission)
+	switch {
+	case choice.Objection != "":
+		return topology.Problemf("No suitable group for the rule",
+			"Flow %q needs a rule on %s to %s, but %s. Give that place a security group of its own. Nothing was changed.",
+			flow.Name, label, order(choice.Permission), strings.TrimSuffix(choice.Objection, "."))
+	case owner != "" && owner != a.survey.Cluster.Account:
+		return topology.Problemf("The group belongs to another account",
+			"Flow %q needs a rule on %s to %s, and only account %s can add it. Nothing was changed.", flow.Name, label, order(choice.Permission), owner)
+	case len(strangers) > 0:
+		side := "to"
+		if (sharedID == choice.GroupID) == (choice.Direction == topology.Egress) {
+			side = "from"
+		}
+		return topology.Problemf("The rule would also serve strangers",
+			"Flow %q needs a rule on %s to %s, but %s is also carried by %s, which the flow does not name. Nothing was changed. "+
+				"Take that group off them, or give the cluster's side a group of its own. If the flow is meant for them too, add %q to its %s.",
+			flow.Name, label, order(choice.Permission), a.survey.Groups.Labels(topology.IDs{sharedID}), describeInterfaces(strangers), sharedID, side)
+	case choice.Beyond != "":
+		plan.warn(topology.Problemf("A rule opens more than its flow",
+			"For flow %q, the rule on %s %s. No narrower group would do: %s.", flow.Name, label, effect(choice.Permission), strings.TrimSuffix(choice.Beyond, ".")))
+	}
+	return nil
+}
+
+// strangersOf returns those who would gain from a rule through a group that the flow does not name.
+func (a accessPlanner) strangersOf(rule topology.Permission) (groupID string, strangers []*topology.Interface) {
+	if !a.writable(rule.GroupID) {
+		return rule.GroupID, a.network.Outsiders(rule.GroupID)
+	}
+	if a.writable(rule.PeerID) {
+		return "", nil
+	}
+	// What never opens a connection gains nothing from being admitted.
+	return rule.PeerID, lists.Where(a.network.Outsiders(rule.PeerID), func(iface *topology.Interface) bool {
+		return rule.Direction == topology.Egress || scopeOf(iface) > toNowhere
+	})
+}
+
+// warnOfStrangers names the groups in a flow's ranges that still block it, and that are not ours to write on.
+func (a accessPlanner) warnOfStrangers(plan *Plan, flow traffic.Flow, paths []traffic.Path) {
+	var blocking []string
+	for _, path := range paths {
+		for _, missing := range path.Missing {
+			blocking = append(blocking, missing.GroupID)
+		}
+	}
+	if ids := topology.NewIDs(blocking...); len(ids) > 0 {
+		labels := lists.Map(ids, func(id string) string { return a.survey.Groups.Labels(topology.IDs{id}) })
+		plan.warn(topology.Problemf("Other people's groups still block part of the flow",
+			"The addresses of flow %q include interfaces with %s. These groups are not the cluster's alone, so they get no rule and still block "+
+				"the flow on %s. To open one of them, name it in the flow by its ID.", flow.Name, topology.Brief(labels), flow.Ports))
+	}
+}

@@ -1,0 +1,212 @@
+package wiring
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"go4.org/netipx"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+// destination is something that the survey shows to accept the senders' traffic, and that a narrow rule can keep.
+// Nothing shows whether they use it, so it is kept for as long as they reach it, unless drop says otherwise.
+type destination struct {
+	subject
+	reason string
+	// places are what package traffic is asked about. There are none while nothing is there.
+	places []traffic.Place
+	ports  topology.Ports
+	// scope is the least that a sender must have, and admits, unless it is nil, the addresses that it must send from.
+	scope  scope
+	admits *netipx.IPSet
+	// peers are what the rules name. Where there are none, package traffic chooses.
+	peers []topology.Permission
+	// anyPort is true where the ports cannot be seen, so that an entry of keep for the destination knows better.
+	anyPort bool
+	// declared is true for the cluster's own ranges, which are kept even while no route leads there.
+	declared bool
+}
+
+func (e *egressPlanner) keepDestinations() {
+	for _, d := range slices.Concat(e.hybridRanges(), e.gatewayEndpoints(), e.grouplessBalancers(), e.admittedByRange()) {
+		e.keepHeld(d)
+		for _, s := range e.senders {
+			from, admitted := s.within(d.admits)
+			if !admitted || s.scope < d.scope || d.anyPort && slices.ContainsFunc(e.keeps, func(keep entry) bool { return keep.isFrom(s) && keep.to.covers(d.subject) }) {
+				continue
+			}
+			for _, ports := range e.undropped([]sender{s}, d.subject, d.ports) {
+				for _, lost := range e.lost(e.closed(), traffic.Flow{From: []traffic.Place{from}, To: d.places, Ports: ports}, !d.declared) {
+					e.keepFlowTo(d, lost)
+				}
+			}
+		}
+	}
+}
+
+func (e *egressPlanner) keepFlowTo(d destination, flow traffic.Flow) {
+	for _, permission := range d.peers {
+		permission.GroupID, permission.Direction, permission.Ports = e.primary, topology.Egress, flow.Ports
+		e.want(permission, d.reason)
+	}
+	e.wantMissing(func(network *traffic.Network) []traffic.Path { return network.Paths(flow) },
+		func(_ traffic.Path, missing traffic.MissingRule) bool { return !missing.OpenToWorld() }, func(traffic.Path) string { return d.reason })
+}
+
+// keepHeld keeps the rules that were made for a destination, since senders come and go between applies.
+func (e *egressPlanner) keepHeld(d destination) {
+	speaksOfIt := func(entry entry) bool { return entry.ports.Overlaps(d.ports) && entry.to.covers(d.subject) }
+	if len(e.byReason[d.reason]) == 0 || slices.ContainsFunc(e.drops, speaksOfIt) || d.anyPort && slices.ContainsFunc(e.keeps, speaksOfIt) {
+		return
+	}
+	for _, grant := range e.byReason[d.reason] {
+		// The rule may have been merged with others, whose ports are not this destination's.
+		if ports, found := commonPorts(grant.Rule.Ports, d.ports); found && grant.Owned {
+			grant.Rule.Ports = ports
+			e.want(grant.Rule.Permission, d.reason)
+		}
+	}
+}
+
+// lost returns the parts of a flow that the primary lets out now and would not in the network after. With mustArrive,
+// only what some other layer does not stop counts.
+func (e *egressPlanner) lost(after *traffic.Network, flow traffic.Flow, mustArrive bool) []traffic.Flow {
+	var lost []traffic.Flow
+	for _, allowed := range e.portsAtStake {
+		part, overlaps := flow, false
+		if part.Ports, overlaps = commonPorts(flow.Ports, allowed); !overlaps {
+			continue
+		}
+		asked := askable(part)
+		if !e.lacks(after.Paths(asked)) || !e.isOpen && e.lacks(e.before.Paths(asked)) {
+			continue
+		}
+		// A flow that is expected to be blocked asks whether any part of it passes.
+		asked.ExpectBlocked = true
+		if !mustArrive || slices.ContainsFunc(e.before.Paths(asked), func(path traffic.Path) bool { return path.Verdict != reach.Blocked }) {
+			lost = append(lost, part)
+		}
+	}
+	return lost
+}
+
+// admittedByRange returns a destination for each ingress rule that names addresses.
+func (e *egressPlanner) admittedByRange() []destination {
+	pools, subnetsOf := topology.PoolGroupIDs(e.survey.Pools), map[string]topology.IDs{}
+	for i := range e.survey.Interfaces {
+		iface := &e.survey.Interfaces[i]
+		for _, id := range iface.GroupIDs {
+			if !iface.Detached && !subnetsOf[id].Has(iface.SubnetID) {
+				subnetsOf[id] = subnetsOf[id].With(iface.SubnetID)
+			}
+		}
+	}
+	var found []destination
+	for _, rule := range slices.SortedFunc(slices.Values(e.Rules), func(a, b topology.Rule) int { return a.Compare(b.Permission) }) {
+		// The resource that made a managed rule has seen to its egress, and the rule may be about to go.
+		if rule.Direction != topology.Ingress || rule.PeerID != "" || Managed(rule) {
+			continue
+		}
+		group := e.survey.Groups[rule.GroupID]
+		d := destination{
+			subject: e.groupSubject(group.ID), reason: admissionReason(rule, e.survey), ports: rule.Ports, scope: toVPC,
+			admits: ipset.Union(ipset.Of(e.survey.PrefixLists[rule.PrefixListID].Entries...), ipset.Of(rule.CIDR)),
+		}
+		if len(subnetsOf[group.ID]) > 0 || pools.Has(group.ID) {
+			d.places = placeOf(group.ID)
+		}
+		switch {
+		case pools.Has(group.ID):
+			d.scope, d.onlyByName = toCluster, true
+		case group.IsControllerMade() || group.IsFirewallManaged() || group.IsPrimary():
+			// A rule that named the group would keep its controller from deleting it.
+			d.peers = e.rangePeers(e.subnetRanges(subnetsOf[group.ID]).Prefixes())
+		case !hasPorts(rule.Ports):
+			// Package traffic would ask for all traffic in place of a protocol without ports.
+			d.peers = []topology.Permission{{PeerID: group.ID}}
+		}
+		found = append(found, d)
+	}
+	return found
+}
+
+// groupSubject finds the group's interfaces only if there is an entry of drop to compare them with.
+func (e *egressPlanner) groupSubject(groupID string) subject {
+	group := subject{names: topology.IDs{groupID}}
+	if len(e.drops) > 0 {
+		group.interfaces = e.interfacesOf(traffic.Place{Kind: traffic.GroupPlace, Name: groupID})
+	}
+	return group
+}
+
+// rangePeers leaves out IPv6 unless the cluster uses it.
+func (p *planner) rangePeers(prefixes []netip.Prefix) []topology.Permission {
+	used := lists.Where(prefixes, func(prefix netip.Prefix) bool { return prefix.Addr().Is4() || p.survey.Cluster.IPv6 })
+	return lists.Map(used, func(prefix netip.Prefix) topology.Permission { return topology.Permission{CIDR: prefix} })
+}
+
+// hybridRanges returns the ranges of hybrid nodes and their pods, whose webhooks and services may be on any port.
+func (e *egressPlanner) hybridRanges() []destination {
+	var found []destination
+	for _, cidr := range slices.Concat(e.survey.Cluster.RemoteNodeCIDRs, e.survey.Cluster.RemotePodCIDRs) {
+		d := destination{
+			subject: subject{ranges: ipset.Of(cidr)}, places: placeOf(cidr.String()),
+			peers: []topology.Permission{{CIDR: cidr}}, anyPort: true, declared: true,
+		}
+		pods, control := d, d
+		pods.reason, pods.scope, pods.ports = "traffic to the hybrid range "+cidr.String(), toOtherNetworks, topology.AllTraffic
+		control.reason, control.scope = "webhooks in the hybrid range "+cidr.String(), toCluster
+		control.ports = topology.Ports{Protocol: topology.TCP, From: 1, To: topology.MaxPort}
+		found = append(found, pods, control)
+	}
+	return found
+}
+
+func (e *egressPlanner) gatewayEndpoints() []destination {
+	listOf := map[string]string{}
+	for _, table := range e.survey.RouteTables {
+		for _, route := range table.Routes {
+			if route.Hop == topology.HopGatewayEndpoint {
+				listOf[route.TargetID] = route.PrefixListID
+			}
+		}
+	}
+	var found []destination
+	for _, endpoint := range e.survey.Endpoints {
+		if list, service := listOf[endpoint.ID], topology.ShortService(endpoint.Service, e.survey.Cluster.Region); list != "" {
+			found = append(found, destination{
+				subject: subject{names: topology.NewIDs(endpoint.ID, list, service, "endpoint/"+service)}, reason: "the gateway endpoint of " + service,
+				places: placeOf(endpoint.ID), ports: topology.HTTPS, scope: toVPC, peers: []topology.Permission{{PrefixListID: list}},
+			})
+		}
+	}
+	return found
+}
+
+// grouplessBalancers returns the network load balancers without groups. One keeps its addresses for life and answers
+// only on its listeners' ports, so all traffic to those addresses is no more than its listeners.
+func (e *egressPlanner) grouplessBalancers() []destination {
+	interfaces := map[string][]*topology.Interface{}
+	for i := range e.survey.Interfaces {
+		iface := &e.survey.Interfaces[i]
+		// A gateway load balancer is reached only through its endpoints.
+		if iface.Role == topology.RoleLoadBalancer && len(iface.GroupIDs) == 0 && !iface.Detached && !strings.HasPrefix(iface.Description, "ELB gwy/") {
+			interfaces[iface.Description] = append(interfaces[iface.Description], iface)
+		}
+	}
+	var found []destination
+	for _, description := range topology.Keys(interfaces) {
+		found = append(found, destination{
+			subject: subject{interfaces: interfaces[description]}, reason: fmt.Sprintf("%s has no security group", description),
+			places: lists.Map(interfaces[description], interfacePlace), ports: topology.AllTraffic, scope: toVPC, peers: e.rangePeers(addressesOf(interfaces[description])), anyPort: true,
+		})
+	}
+	return found
+}

@@ -1,0 +1,238 @@
+package wiring
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+// question is traffic that closing would cut and that only the user can keep or give up. Either entry answers it.
+type question struct {
+	// why comes before the entries, and otherwise after them. Both are sentences.
+	why, otherwise string
+	// drop has no places where the cluster cannot work without the traffic.
+	keep, drop traffic.Flow
+	// forCluster is true when the traffic is one of the cluster's own paths.
+	forCluster bool
+}
+
+var notInName = regexp.MustCompile(`\W+`)
+
+// ask gives the entries a name that is free in both keep and drop, and that needs no quotes.
+func (e *egressPlanner) ask(q question) {
+	base := notInName.ReplaceAllString(q.keep.Name, "_")
+	name := base
+	for i := 2; e.entryNames.Has(name); i++ {
+		name = fmt.Sprintf("%s_%d", base, i)
+	}
+	q.keep.Name, q.drop.Name = name, name
+	e.entryNames, e.questions = e.entryNames.With(name), append(e.questions, q)
+}
+
+// refusal puts every question at once, so that one edit gets past it.
+func refusal(questions []question) error {
+	title := "The cluster needs the internet"
+	var whys, keeps, drops, notes []string
+	for _, q := range questions {
+		if !q.forCluster {
+			title = "Closing egress would cut traffic"
+		}
+		whys, keeps = append(whys, "- "+q.why), append(keeps, entryText(q.keep))
+		if len(q.drop.To) > 0 {
+			drops = append(drops, entryText(q.drop))
+		} else {
+			notes = append(notes, fmt.Sprintf("The cluster cannot work without %s.", q.keep.Name))
+		}
+		if q.otherwise != "" {
+			notes = append(notes, q.otherwise)
+		}
+	}
+	paragraphs := []string{
+		"The primary's egress is the only way out for this traffic, so nothing was changed:\n" + strings.Join(whys, "\n"),
+		"Add this to keep, with fewer ports if you know them:\n" + strings.Join(keeps, "\n"),
+	}
+	if len(drops) > 0 {
+		paragraphs = append(paragraphs, "Or, if cutting it is meant, add this to drop:\n"+strings.Join(drops, "\n"))
+	}
+	if len(notes) > 0 {
+		paragraphs = append(paragraphs, strings.Join(notes, " "))
+	}
+	return topology.Problemf(title, "%s", strings.Join(paragraphs, "\n\n"))
+}
+
+// entryText is indented, since Terraform wraps any other line. Its places are IDs, addresses and pools' keys, in which
+// no character means anything to HCL.
+func entryText(flow traffic.Flow) string {
+	quoted := func(places []traffic.Place) string {
+		return "[" + strings.Join(lists.Map(placeNames(places), strconv.Quote), ", ") + "]"
+	}
+	var fields []string
+	if len(flow.From) > 0 {
+		fields = append(fields, "from = "+quoted(flow.From))
+	}
+	fields = append(fields, "to = "+quoted(flow.To))
+	protocol, port, toPort := traffic.SpellPorts(flow.Ports)
+	if protocol != topology.TCP {
+		fields = append(fields, "protocol = "+strconv.Quote(protocol))
+	}
+	if port != nil {
+		fields = append(fields, fmt.Sprint("port = ", *port))
+	}
+	if port != nil && *toPort != *port {
+		fields = append(fields, fmt.Sprint("to_port = ", *toPort))
+	}
+	return fmt.Sprintf("  %s = { %s }", flow.Name, strings.Join(fields, ", "))
+}
+
+func internet() []traffic.Place {
+	return placeOf(string(traffic.InternetPlace))
+}
+
+// lostInternet returns the ports on which a sender would lose the internet, less those that drop gives up.
+func (e *egressPlanner) lostInternet(after *traffic.Network, s sender, ports topology.Ports) []topology.Ports {
+	if s.scope < toInternet {
+		return nil
+	}
+	var lost []topology.Ports
+	for _, flow := range e.lost(after, e.inBothFamilies(traffic.Flow{From: []traffic.Place{s.place}, To: internet(), Ports: ports}), true) {
+		if !slices.ContainsFunc(e.drops, func(drop entry) bool { return drop.to.internet && drop.ports.Contains(flow.Ports) && drop.isFrom(s) }) {
+			lost = append(lost, flow.Ports)
+		}
+	}
+	return lost
+}
+
+// askAboutStrangers asks about whatever carries the primary, is no part of the cluster, and would lose the internet.
+// An entry of keep settles that only if its from names the stranger: one that was written for the nodes says nothing of it.
+func (e *egressPlanner) askAboutStrangers() {
+	after := e.afterwards()
+	var cut []*topology.Interface
+	for _, class := range lists.Where(e.senders, func(s sender) bool { return s.stranger }) {
+		lost := e.lostInternet(after, class, topology.AllTraffic)
+		for _, iface := range class.interfaces {
+			one := class
+			one.interfaces = []*topology.Interface{iface}
+			kept := slices.ContainsFunc(e.keeps, func(keep entry) bool { return keep.to.internet && keep.from != nil && keep.isFrom(one) })
+			if !kept && slices.ContainsFunc(lost, func(ports topology.Ports) bool {
+				return !slices.ContainsFunc(e.drops, func(drop entry) bool { return drop.to.internet && drop.ports.Contains(ports) && drop.isFrom(one) })
+			}) {
+				cut = append(cut, iface)
+			}
+		}
+	}
+	if len(cut) == 0 {
+		return
+	}
+	from := e.lastingPlaces(cut)
+	e.ask(question{
+		why:  fmt.Sprintf("The primary is also carried by %s, which would lose the internet.", describeInterfaces(cut)),
+		keep: traffic.Flow{Name: "other_carriers", From: from, To: internet(), Ports: topology.HTTPS},
+		drop: traffic.Flow{From: from, To: internet(), Ports: topology.AllTraffic},
+		otherwise: "The other carriers keep only the ports that keep names. To leave them as they are, " +
+			"give them a security group of their own that allows their egress.",
+	})
+}
+
+// lastingPlaces names a few interfaces by their IDs. Many, or another cluster's, come and go, so the primary stands for them.
+func (e *egressPlanner) lastingPlaces(interfaces []*topology.Interface) []traffic.Place {
+	const few = 5
+	if len(interfaces) > few || slices.ContainsFunc(interfaces, func(iface *topology.Interface) bool { return iface.Marked || len(iface.Clusters) > 0 }) {
+		return placeOf(e.primary)
+	}
+	return lists.Map(interfaces, func(iface *topology.Interface) traffic.Place {
+		if iface.Primary && iface.InstanceID != "" {
+			return traffic.Place{Kind: traffic.InstancePlace, Name: iface.InstanceID}
+		}
+		return interfacePlace(iface)
+	})
+}
+
+func describeInterfaces(interfaces []*topology.Interface) string {
+	return topology.NewIDs(lists.Map(interfaces, func(iface *topology.Interface) string {
+		if iface.InstanceID != "" {
+			return fmt.Sprintf("%s (of %s)", iface.ID, iface.InstanceID)
+		}
+		return fmt.Sprintf("%s (%s)", iface.ID, iface.Role)
+	})...).Brief()
+}
+
+// askAboutInternet asks about the cluster's own paths that need the internet, which only keep can grant.
+func (e *egressPlanner) askAboutInternet(outward []traffic.Path) {
+	after := e.afterwards()
+	optional := func(path traffic.Path) bool { return path.Advisory || path.From.Name == discoveredPool }
+	senders := map[string]sender{}
+	for _, s := range e.senders {
+		senders[s.place.Name] = s
+	}
+	byPorts := map[string][]traffic.Path{}
+	for _, path := range outward {
+		if !optional(path) || len(e.lostInternet(after, senders[path.From.Name], path.Ports)) > 0 {
+			byPorts[path.Ports.String()] = append(byPorts[path.Ports.String()], path)
+		}
+	}
+	for _, key := range topology.Keys(byPorts) {
+		paths := byPorts[key]
+		q := question{keep: traffic.Flow{Name: strings.ToLower(key), To: internet(), Ports: paths[0].Ports}, otherwise: insteadOfInternet(paths), forCluster: true}
+		if q.keep.Ports == topology.HTTPS {
+			q.keep.Name = "https"
+		}
+		sources := topology.NewIDs(lists.Map(paths, func(path traffic.Path) string { return path.From.Name })...).Brief()
+		if q.why = fmt.Sprintf("%s must reach the internet on %s.", sources, key); len(lists.Where(paths, optional)) == len(paths) {
+			q.why, q.drop = fmt.Sprintf("%s may need the internet on %s.", sources, key), q.keep
+		}
+		if strings.Contains(sources, discoveredPool) {
+			q.why += fmt.Sprintf(" %s is what Karpenter would launch with the groups that are tagged %s.", discoveredPool, topology.DiscoveryKey)
+		}
+		e.ask(q)
+	}
+}
+
+func insteadOfInternet(paths []traffic.Path) string {
+	var services topology.IDs
+	for _, path := range paths {
+		services = services.With(path.Services...)
+	}
+	endpoints := "create VPC endpoints for: " + endpointsFor(services) + "."
+	switch {
+	case !slices.ContainsFunc(paths, func(path traffic.Path) bool { return path.Purpose != traffic.Webhook }):
+		return "The control plane calls outside webhooks and identity providers through its own interfaces."
+	case len(services) == 0:
+		return "The nodes use the cluster's public API endpoint, so switching on private access would also do."
+	case slices.ContainsFunc(paths, func(path traffic.Path) bool { return path.Purpose == traffic.API }):
+		return "To do without the internet, switch on the cluster's private API endpoint, and " + endpoints
+	}
+	return "To do without the internet, " + endpoints
+}
+
+// endpointsFor lists the services. Pods' credentials need only one of two, which is judged once the others have endpoints.
+func endpointsFor(services topology.IDs) string {
+	const identity = "sts (for IAM roles for service accounts) or eks-auth (for Pod Identity)"
+	switch others := services.Without(traffic.IdentityServices); {
+	case len(others) > 0:
+		return others.String() + ", and unless there is one, " + identity
+	case len(services) == 1:
+		return services[0]
+	}
+	return identity
+}
+
+// warnOfInternet says, in the one plan that closes egress, what no survey can show.
+func (e *egressPlanner) warnOfInternet(plan *Plan) {
+	if !e.isOpen {
+		return
+	}
+	after := e.afterwards()
+	cut := lists.Where(e.senders, func(s sender) bool { return len(e.lostInternet(after, s, topology.AllTraffic)) > 0 })
+	if len(cut) > 0 {
+		plan.warn(topology.Problemf("The rest of the internet is cut",
+			"After this apply, %s can reach the internet only as keep allows. AWS's API does not show which outside services they call, such as a "+
+				"payment API, a mail relay or a package mirror on port 80. VPC flow logs do. Add those to keep.",
+			placeNames(lists.Map(cut, func(s sender) traffic.Place { return s.place })).Brief()))
+	}
+}

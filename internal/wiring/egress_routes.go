@@ -1,0 +1,177 @@
+package wiring
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"go4.org/netipx"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+var (
+	// privateRanges are where other networks are when only a default route leads to them.
+	privateRanges = []netip.Prefix{
+		netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("100.64.0.0/10"), netip.MustParsePrefix("172.16.0.0/12"), netip.MustParsePrefix("192.168.0.0/16"),
+	}
+	// nat64 is the IPv4 internet as IPv6 clients see it.
+	nat64 = netip.MustParsePrefix("64:ff9b::/96")
+)
+
+// otherNetwork is what the routes send to one target, such as a peering connection, a transit gateway or VPC Lattice.
+// Neither its servers nor their ports can be seen, so only the user can say what to keep.
+type otherNetwork struct {
+	route topology.Route
+	// places are the routes' destinations, and ranges those of their addresses that are neither the VPC's nor hybrid nodes'.
+	places []traffic.Place
+	ranges *netipx.IPSet
+}
+
+func (e *egressPlanner) otherNetworks() []otherNetwork {
+	cluster := e.survey.Cluster
+	known := slices.Concat(cluster.RemoteNodeCIDRs, cluster.RemotePodCIDRs, e.subnetRanges(topology.Keys(e.survey.Subnets)).Prefixes())
+	networks, prefixes, used := map[string]otherNetwork{}, map[string][]netip.Prefix{}, e.sendersTables()
+	for _, table := range e.survey.RouteTables {
+		for _, route := range table.Routes {
+			if route.Hop == topology.HopLocal {
+				known = append(known, route.CIDR)
+			}
+			// A table beyond the senders' own counts for private ranges, since a firewall or NAT gateway may lead to it.
+			places, ranges := e.destinationsOf(route)
+			if len(places) > 0 && (used.Has(table.ID) || slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return slices.ContainsFunc(privateRanges, p.Overlaps) })) {
+				networks[route.TargetID] = otherNetwork{route: route, places: append(networks[route.TargetID].places, places...)}
+				prefixes[route.TargetID] = append(prefixes[route.TargetID], ranges...)
+			}
+		}
+	}
+	var found []otherNetwork
+	for _, id := range topology.Keys(networks) {
+		found = append(found, otherNetwork{networks[id].route, traffic.Distinct(networks[id].places), ipset.Subtract(ipset.Of(prefixes[id]...), ipset.Of(known...))})
+	}
+	return found
+}
+
+// destinationsOf returns what a route leads to, unless that is the VPC, a gateway endpoint or the internet at large.
+func (e *egressPlanner) destinationsOf(route topology.Route) ([]traffic.Place, []netip.Prefix) {
+	if route.Blackhole || route.Hop == topology.HopLocal || route.Hop == topology.HopGatewayEndpoint || route.CIDR == nat64 {
+		return nil, nil
+	}
+	places, ranges := placeOf(route.PrefixListID), e.survey.PrefixLists[route.PrefixListID].Entries
+	if route.CIDR.IsValid() {
+		places, ranges = placeOf(route.CIDR.String()), []netip.Prefix{route.CIDR}
+	}
+	// Only Cloud WAN's core network is named by an ARN.
+	joinsNetworks := route.Hop == topology.HopTransit || route.Hop == topology.HopVPN || route.Hop == topology.HopPeering || strings.HasPrefix(route.TargetID, "arn:")
+	switch {
+	case !slices.ContainsFunc(addressPlaces(ranges), traffic.Place.Vast):
+		return places, ranges
+	case joinsNetworks:
+		private := slices.DeleteFunc(slices.Clone(privateRanges), func(p netip.Prefix) bool { return !slices.ContainsFunc(ranges, p.Overlaps) })
+		return addressPlaces(private), private
+	}
+	return nil, nil
+}
+
+// sendersTables returns the route tables of the senders' subnets.
+func (e *egressPlanner) sendersTables() topology.IDs {
+	var main string
+	tableOf := map[string]string{}
+	for _, table := range e.survey.RouteTables {
+		if table.Main {
+			main = table.ID
+		}
+		for _, id := range table.SubnetIDs {
+			tableOf[id] = table.ID
+		}
+	}
+	var ids []string
+	for _, s := range e.senders {
+		for _, id := range s.subnetIDs {
+			ids = append(ids, cmp.Or(tableOf[id], main))
+		}
+	}
+	return topology.NewIDs(ids...)
+}
+
+// askAboutNetworks asks about each other network that a sender would lose, as far as no entry names its addresses.
+func (e *egressPlanner) askAboutNetworks() {
+	after := e.afterwards()
+	for _, network := range e.otherNetworks() {
+		var senders []string
+		var cut []netip.Prefix
+		for _, s := range e.senders {
+			if s.scope < toOtherNetworks {
+				continue
+			}
+			if lost := e.lostRanges(after, s, network.ranges); len(lost) > 0 {
+				senders, cut = append(senders, s.place.Name), append(cut, lost...)
+			}
+		}
+		if len(cut) > 0 {
+			q := e.entriesFor(network, ipset.Of(cut...))
+			q.why = fmt.Sprintf("%s can reach %s through %s %s.%s",
+				topology.NewIDs(senders...).Brief(), placeNames(q.keep.To).Brief(), network.route.Hop, network.route.TargetID, e.detourThrough(network.ranges))
+			e.ask(q)
+		}
+	}
+}
+
+// entriesFor spells the addresses that would be cut with few ranges. Keep wins over drop, so the entry for drop may
+// span what keep names, and not the other way round. It never spans the VPC, whose servers it would then cut too.
+func (e *egressPlanner) entriesFor(network otherNetwork, cut *netipx.IPSet) question {
+	whole := lists.Where(network.ranges.Prefixes(), cut.OverlapsPrefix)
+	drop := traffic.Flow{Name: network.route.TargetID, To: addressPlaces(whole), Ports: topology.AllTraffic}
+	keep := drop
+	switch {
+	case slices.ContainsFunc(e.drops, func(drop entry) bool { return drop.to.ranges.Overlaps(network.ranges) }):
+		keep.To = addressPlaces(cut.Prefixes())
+	case len(whole) == len(network.ranges.Prefixes()) && len(network.places) < len(whole):
+		keep.To = network.places
+	}
+	return question{keep: keep, drop: drop}
+}
+
+// lostRanges returns the ranges that a sender would lose without the user's word. An entry of keep for a range says
+// which of its ports are needed, so it settles the others too.
+func (e *egressPlanner) lostRanges(after *traffic.Network, s sender, ranges *netipx.IPSet) []netip.Prefix {
+	for _, keep := range e.keeps {
+		if keep.isFrom(s) {
+			ranges = ipset.Subtract(ranges, keep.to.ranges)
+		}
+	}
+	var cut []netip.Prefix
+	for _, ports := range e.portsAtStake {
+		left := ranges
+		for _, drop := range e.drops {
+			if drop.isFrom(s) && drop.ports.Contains(ports) {
+				left = ipset.Subtract(left, drop.to.ranges)
+			}
+		}
+		for _, prefix := range left.Prefixes() {
+			if len(e.lost(after, traffic.Flow{From: []traffic.Place{s.place}, To: placeOf(prefix.String()), Ports: ports}, true)) > 0 {
+				cut = append(cut, prefix)
+			}
+		}
+	}
+	return cut
+}
+
+// detourThrough says so if the cluster has no usual way to AWS's services, and may be using one in these ranges.
+func (e *egressPlanner) detourThrough(ranges *netipx.IPSet) string {
+	var services topology.IDs
+	for _, path := range e.builtIn {
+		if slices.ContainsFunc(path.Detours, func(name string) bool { return ranges.OverlapsPrefix(placeOf(name)[0].Prefix) }) {
+			services = services.With(path.Services...)
+		}
+	}
+	if len(services) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" No usual way leads to %s, so the cluster may depend on a proxy or on endpoints there.", services)
+}
