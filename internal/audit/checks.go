@@ -23,6 +23,7 @@ const (
 	IsolatedAPI         Code = "isolated_api"
 	KarpenterSelector   Code = "karpenter_selector"
 	LatticeIngress      Code = "lattice_ingress"
+	LoadBalancerHairpin Code = "load_balancer_hairpin"
 	MissingClusterTag   Code = "missing_cluster_tag"
 	MissingGroup        Code = "missing_group"
 	MissingRequiredTag  Code = "missing_required_tag"
@@ -56,7 +57,7 @@ type check struct {
 
 // checks run in this order, and a remedy is offered only if it agrees with those before it.
 var checks = []check{
-	{PartlyChecked, Warning, "A listing that the verdict can do without, such as routes or load balancers, could not be read. The message names the IAM actions.", (*auditor).partlyChecked},
+	{PartlyChecked, Warning, "A listing that the verdict can do without, such as routes or load balancers, could not be read. The message names the IAM actions. As info, it also says where a path is only supposed to work, such as a way out through a transit gateway or a proxy.", (*auditor).partlyChecked},
 	{ClusterHealth, Error, "EKS itself reports a health issue about the cluster's groups, subnets or VPC.", (*auditor).clusterHealth},
 	{NodeGroupHealth, Error, "EKS reports a health issue of a managed node group that the network can cause. One that need not stop nodes is a warning.", (*auditor).nodeGroupHealth},
 	{FreeAddresses, Error, "A subnet that the cluster takes addresses from is short of them. It is an error when pods have none left, and otherwise a warning.", (*auditor).freeAddresses},
@@ -77,11 +78,12 @@ var checks = []check{
 	{BlockedPath, Error, "A security group, network ACL or route blocks a path that the cluster needs, or one of `flows`.", (*auditor).blockedPaths},
 	{NotVisible, Error, "Part of the audit could not be done, because of a failed call, a shared VPC, a deleted template or a path that cannot be judged.", (*auditor).notVisible},
 	{UnexpectedPath, Error, "Traffic gets through on a flow that has `expect = \"blocked\"`.", (*auditor).unexpectedPaths},
-	{RestrictedPath, Warning, "A path that only some clusters need is blocked, such as that between pods or to STS, Pod Identity or EFS. Ports below 1025 between pods, which terraform-aws-modules/eks leaves shut, are only info.", (*auditor).restrictedPaths},
+	{RestrictedPath, Warning, "A path that only some clusters need is blocked, such as that between pods or to STS, Pod Identity, EFS or a database that admits one of the cluster's groups. It is only info where nothing says that the path is missed, as for the ports below 1025 between pods, which terraform-aws-modules/eks leaves shut.", (*auditor).restrictedPaths},
 	{LatticeIngress, Warning, "The primary group admits VPC Lattice's prefix list, and a pool that does not carry the primary does not.", (*auditor).latticeIngress},
 	{IsolatedAPI, Warning, "The API is private and admits no caller from beyond the cluster, so no runner or bastion can reach it.", (*auditor).isolatedAPI},
 	{RuleQuota, Warning, "A group has used 80% of its rule quota in one direction.", (*auditor).ruleQuotas},
 	{OpenIngress, Warning, "A group of the control plane or of a pool admits the whole internet.", (*auditor).openIngress},
+	{LoadBalancerHairpin, Info, "An internal network load balancer keeps its clients' addresses, so pods that call it can time out.", (*auditor).hairpins},
 	{ControlPlanePorts, Info, "The control plane reaches only some ports of the pods. The message lists them, for when a webhook times out.", (*auditor).controlPlanePorts},
 	{SubnetTags, Info, "The subnets for load balancers in some zone have only other clusters' tags, so controllers skip them.", (*auditor).subnetTags},
 	{OIDCDNS, Info, "An `eks` endpoint with private DNS keeps the name of the cluster's OIDC issuer from resolving in the VPC.", (*auditor).oidcDNS},

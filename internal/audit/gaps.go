@@ -59,6 +59,31 @@ var unjudged = map[topology.Part]string{
 }
 
 func (a *auditor) partlyChecked() []Finding {
+	return append(a.unreadParts(), a.supposedPaths()...)
+}
+
+// supposedPaths says where the audit takes it on trust that a path works. Recommended designs have such paths, so it is
+// only information unless the user raises the code's severity.
+func (a *auditor) supposedPaths() []Finding {
+	var o obstacle
+	var reasons []string
+	for i := range a.paths.Paths {
+		if path := &a.paths.Paths[i]; path.Supposed != "" && (path.Holds() || path.Advisory) {
+			o.paths, reasons = append(o.paths, path), append(reasons, path.Supposed)
+		}
+	}
+	if len(o.paths) == 0 {
+		return nil
+	}
+	from, _ := o.ends()
+	return []Finding{{
+		subject: "supposed", Severity: Info, Affected: traffic.Names(from),
+		Message: fmt.Sprintf("%s is only supposed to work: %s.", o.traffic(), few(distinct(reasons), 4, "; ")),
+		Advice:  "Try the traffic itself. For the nodes' way to AWS, pull an image that a node does not have yet.",
+	}}
+}
+
+func (a *auditor) unreadParts() []Finding {
 	var parts, left, causes, remedies []string
 	add := func(list *[]string, text string) {
 		if text != "" && !slices.Contains(*list, text) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // NotChecked lists what can stop traffic and plays no part in any verdict on this survey.
@@ -33,10 +34,14 @@ var beyondHops = map[topology.Hop]string{
 
 // notChecked adds what an audit leaves out of the question whether the cluster works.
 func (a *auditor) notChecked() []string {
-	if a.knowsHooks() {
-		return append(NotChecked(a.Survey), "IAM roles")
+	items := NotChecked(a.Survey)
+	if slices.ContainsFunc(a.paths.Paths, func(p traffic.Path) bool { return p.Supposed != "" }) {
+		items = append(items, "paths that are only supposed to work")
 	}
-	return append(NotChecked(a.Survey), "IAM roles", "webhook ports that only Kubernetes knows")
+	if a.knowsHooks() {
+		return append(items, "IAM roles")
+	}
+	return append(items, "IAM roles", "webhook ports that only Kubernetes knows")
 }
 
 // NotCheckedLine is the sentence with which every answer ends.

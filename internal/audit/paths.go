@@ -38,6 +38,8 @@ func (o *obstacle) effect() string {
 			named = append(named, path.Services...)
 		case traffic.Addon:
 			all = append(all, fmt.Sprintf("the control plane cannot call the add-on %s", path.Services))
+		case traffic.DataStore:
+			all = append(all, fmt.Sprintf("pods cannot reach the data store behind %s, which is meant for them", path.Services))
 		case traffic.UserFlow:
 			all = append(all, fmt.Sprintf("flow %s fails", path.Flow))
 		default:
@@ -48,8 +50,10 @@ func (o *obstacle) effect() string {
 		}
 	}
 	if services := topology.NewIDs(named...); len(services) > 0 {
-		loss := "cannot pull images or start"
-		if len(services.Without(traffic.IdentityServices)) == 0 {
+		loss := "the add-ons that call them fail"
+		if len(services.Where(traffic.NeededToStart)) > 0 {
+			loss = "cannot pull images or start"
+		} else if len(services.Where(traffic.IdentityServices.Has)) > 0 {
 			loss = "pods get no AWS credentials"
 		}
 		all = append(all, fmt.Sprintf("nodes do not reach %s, and %s", services, loss))
@@ -78,6 +82,10 @@ func (a *auditor) restrictedPaths() []Finding {
 	for _, o := range a.obstacles(a.neededCause) {
 		errors[o.name] = len(o.rules) == 0
 	}
+	warned := map[traffic.Purpose]bool{}
+	for _, path := range a.paths.Paths {
+		warned[path.Purpose] = warned[path.Purpose] || path.Advisory && !path.Informational && !path.Holds()
+	}
 	var findings []Finding
 	for _, o := range a.obstacles(func(path *traffic.Path, cause traffic.Cause) string {
 		if !path.Advisory || a.explained(path, cause) || errors[a.causeName(path, cause)] {
@@ -87,6 +95,9 @@ func (a *auditor) restrictedPaths() []Finding {
 			// Each has an excuse of its own, and waiving one must not hide the next.
 			return fmt.Sprintf("%s/%s/%s", path.Purpose, path.Ports, cause.Verdict)
 		}
+		if path.Informational && warned[path.Purpose] {
+			return string(path.Purpose) + "/others"
+		}
 		return string(path.Purpose)
 	}) {
 		state := "may be blocked"
@@ -95,9 +106,14 @@ func (a *auditor) restrictedPaths() []Finding {
 		}
 		message := fmt.Sprintf("%s %s. Unless that is meant, %s. The cause: %s.", o.traffic(), state, o.effect(), o.why())
 		if excuse := o.paths[0].Excuse; excuse != "" {
-			message += fmt.Sprintf(" This is only a warning because %s.", excuse)
+			message += fmt.Sprintf(" This is no error because %s.", excuse)
 		}
 		finding := a.finding(o, o.name, message)
+		if o.paths[0].Informational {
+			// Nothing says that the path is missed, so nothing is offered to open it.
+			finding.Severity, finding.mend = Info, nil
+			finding.Advice = cmp.Or(finding.Advice, "If the cluster needs it, ekssg why gives the rules that would open it.")
+		}
 		switch traffic.Purpose(o.name) {
 		case traffic.Pod:
 			if slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return p.Ports.To > 1024 }) {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -54,7 +55,9 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 				return err
 			}
 			gone := topology.NewIDs(lists.Map(without, func(id string) string { return strings.ToLower(strings.TrimSpace(id)) })...)
-			network := traffic.New(cmd.Context(), survey).Without(gone)
+			ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout)
+			defer cancel()
+			network := traffic.New(ctx, survey).Without(gone)
 			if absent := network.Absent(flows); len(absent) > 0 {
 				if r.file != "" && len(traffic.NamedIDs(flows)) > 0 {
 					absent[0].Detail += " A snapshot holds only the groups of the cluster's VPC, and the prefix lists in use there."
@@ -66,6 +69,9 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 			inspect.WarnOfUnknownRules(op, survey, gone)
 			r.warn(op)
 			result := newWhyAnswer(survey, flow, network.Report(network.Diagnose(flow)))
+			if err := ctx.Err(); err != nil {
+				return fmt.Errorf("following the flow: %w", err)
+			}
 			r.exit = map[reach.Verdict]int{reach.Allowed: Fine, reach.Blocked: Broken, reach.Unknown: CouldNotRun}[result.verdict]
 			return r.print(result)
 		},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
 	"github.com/ekssg/terraform-provider-ekssg/internal/diagram"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
@@ -20,6 +21,8 @@ type whyAnswer struct {
 	Region  string `json:"region"`
 	Verdict string `json:"verdict"`
 	Paths   []path `json:"paths"`
+	// NotChecked is what can stop the traffic and plays no part in the verdict.
+	NotChecked []string `json:"not_checked"`
 
 	verdict reach.Verdict
 	flow    traffic.Flow
@@ -69,7 +72,7 @@ func newPorts(p topology.Ports) ports {
 }
 
 func newWhyAnswer(survey *topology.Survey, flow traffic.Flow, report traffic.Report) whyAnswer {
-	a := whyAnswer{Cluster: survey.Cluster.Name, Region: survey.Cluster.Region, flow: flow, report: report}
+	a := whyAnswer{Cluster: survey.Cluster.Name, Region: survey.Cluster.Region, NotChecked: audit.NotChecked(survey), flow: flow, report: report}
 	a.Paths = lists.Map(report.Paths, func(p traffic.Path) path {
 		a.verdict = max(a.verdict, p.Verdict)
 		return newPath(survey, p)
@@ -81,6 +84,9 @@ func newWhyAnswer(survey *topology.Survey, flow traffic.Flow, report traffic.Rep
 func newPath(survey *topology.Survey, p traffic.Path) path {
 	out := path{From: p.From.Name, To: p.To.Name, ports: newPorts(p.Ports), Verdict: p.Verdict.String(), BlockedBy: p.BlockedBy(), Reason: p.Reason(), source: p}
 	out.Layers = lists.Map(reach.Layers, func(l reach.Layer) layer { return newLayer(survey, p, l) })
+	if p.VerdictOf(traffic.PolicyLayer) == reach.Blocked {
+		out.Layers = append(out.Layers, newLayer(survey, p, traffic.PolicyLayer))
+	}
 	out.Missing = lists.Map(p.Missing, func(m traffic.MissingRule) missingRule {
 		rule := missingRule{GroupID: m.GroupID, Direction: string(m.Direction), ports: newPorts(m.Ports), PeerID: orNull(m.PeerID), ListID: orNull(m.PrefixListID)}
 		if m.CIDR.IsValid() {
@@ -162,7 +168,7 @@ func (a whyAnswer) draw(p page.Page) {
 			p.Paragraph("Mind", engine.Sentence(caveat))
 		}
 		for _, l := range first.Layers {
-			p.Paragraph(strings.TrimSuffix(engine.Sentence(traffic.LayerName(l.Layer)+"s"), "."), l.Verdict+".")
+			p.Paragraph(strings.TrimSuffix(engine.Sentence(strings.Replace(traffic.LayerName(l.Layer)+"s", "cys", "cies", 1)), "."), l.Verdict+".")
 			p.List(l.Reasons)
 		}
 		for _, cure := range first.Cures {
@@ -173,6 +179,7 @@ func (a whyAnswer) draw(p page.Page) {
 		}
 	}
 	p.Diagram(func() string { return diagram.Draw(a.report) })
+	p.Footer(audit.NotCheckedLine(a.NotChecked))
 }
 
 // authorize is the AWS CLI command that adds a rule.

@@ -70,11 +70,6 @@ type Endpoint struct {
 	NetworkFirewall bool
 }
 
-// CarriesGroups reports whether security groups guard the endpoint.
-func (e Endpoint) CarriesGroups() bool {
-	return e.IsInterface() || e.Type == "resource" || e.Type == "servicenetwork"
-}
-
 // IsInterface reports whether the endpoint is an interface endpoint for a service.
 func (e Endpoint) IsInterface() bool {
 	return e.Type == "interface"

@@ -37,7 +37,17 @@ func (x *index) balancer(balancer *topology.LoadBalancer) *End {
 		end.caveat = end.Name + " has no security group and keeps its clients' addresses, so its own carry little but health checks, " +
 			"and the targets must admit the clients' ranges too"
 	}
+	if Hairpins(balancer) {
+		end.caveatToPools = end.Name + " keeps its clients' addresses, so a connection that it sends back to the node that it came from times out"
+	}
 	return end
+}
+
+// Hairpins reports whether a load balancer may send a connection back to the node that it came from, with the node's own
+// address as its source. Such a connection times out.
+func Hairpins(balancer *topology.LoadBalancer) bool {
+	return balancer.Network && !balancer.InternetFacing &&
+		slices.ContainsFunc(balancer.TargetGroups, func(g topology.TargetGroup) bool { return g.PreservesClientIP && len(g.Members) > 0 })
 }
 
 // listener is a port on which a load balancer calls some of one pool's interfaces.
@@ -56,33 +66,57 @@ func (b *builtIn) balancers() {
 	classOf := b.memberClasses()
 	for i := range b.survey.LoadBalancers {
 		balancer := &b.survey.LoadBalancers[i]
+		from := b.balancer(balancer)
 		var order []listener
-		classes, groups := map[listener][]*class{}, map[listener]topology.IDs{}
+		classes, groups := map[listener][]*class{}, map[listener][]string{}
 		for _, group := range balancer.TargetGroups {
+			var unused []*class
+			serves := false
 			for _, member := range group.Members {
-				s := classOf[topology.Member{InstanceID: member.InstanceID, Address: member.Address}]
-				if s == nil {
+				c := classOf[topology.Member{InstanceID: member.InstanceID, Address: member.Address}]
+				if c == nil {
 					continue
 				}
-				all := []listener{{s.owner, topology.OnePort(topology.TCP, cmp.Or(member.HealthPort, member.Port)), false, member.Address.Is6()}}
+				if zone := b.survey.Subnets[c.SubnetID].Zone; zone != "" && len(balancer.Zones) > 0 && !balancer.Zones.Has(zone) && member.State == "unused" {
+					unused = lists.AppendNew(unused, c)
+					continue
+				}
+				serves = true
+				all := []listener{{c.owner, topology.OnePort(topology.TCP, cmp.Or(member.HealthPort, member.Port)), false, member.Address.Is6()}}
 				for _, protocol := range group.Protocols {
-					all = lists.AppendNew(all, listener{s.owner, topology.OnePort(protocol, member.Port), group.PreservesClientIP, member.Address.Is6()})
+					all = lists.AppendNew(all, listener{c.owner, topology.OnePort(protocol, member.Port), group.PreservesClientIP, member.Address.Is6()})
 				}
 				for _, l := range all {
 					if classes[l] == nil {
 						order = append(order, l)
 					}
-					if classes[l] = lists.AppendNew(classes[l], s); !groups[l].Has(group.Name) {
-						groups[l] = groups[l].With(group.Name)
-					}
+					classes[l], groups[l] = lists.AppendNew(classes[l], c), append(groups[l], group.Name)
 				}
 			}
+			if len(unused) > 0 {
+				b.unusedZones(from, group, unused, serves)
+			}
 		}
-		from := b.balancer(balancer)
 		for _, l := range order {
-			b.toListener(from, l, classes[l]).Services = groups[l]
+			b.toListener(from, l, classes[l]).Services = topology.NewIDs(groups[l]...)
 		}
 	}
+}
+
+// unusedZones adds the path to targets in zones that their load balancer has not enabled. No rule brings them traffic.
+func (b *builtIn) unusedZones(from *End, group topology.TargetGroup, unused []*class, othersServe bool) {
+	zones := topology.NewIDs(lists.Map(unused, func(c *class) string { return b.survey.Subnets[c.SubnetID].Zone })...)
+	path := Path{From: from, To: newEnd(AllPoolsPlace, string(AllPoolsPlace), unused), Ports: topology.OnePort(topology.TCP, group.Members[0].Port), Purpose: LoadBalancer, Services: topology.IDs{group.Name}}
+	path.refuse(Cause{
+		Layer: reach.RouteLayer, Verdict: reach.Blocked, Key: from.Name + "/zones",
+		Text: fmt.Sprintf("%s has not enabled %s, so the targets of %s there are unused", from.Name, zones, group.Name),
+		Cure: fmt.Sprintf("Give %s a subnet in %s.", from.Name, zones),
+	})
+	if othersServe {
+		path.excuse("it has targets in other zones")
+		path.Informational = true
+	}
+	b.paths = append(b.paths, path)
 }
 
 func (b *builtIn) toListener(from *End, l listener, classes []*class) *Path {
@@ -121,7 +155,8 @@ func (b *builtIn) fromClients(balancer, to *End, ports topology.Ports) *Path {
 	}
 	path := b.add(at(reach.NewDualStack(anywhere, reach.Unlocated)), to, ports, LoadBalancer)
 	if path.Verdict == reach.Unknown {
-		path.Outcome = Outcome{Notes: []string{"the traffic keeps its clients' addresses, so rules by address were not judged"}}
+		supposed := balancer.Name + " keeps its clients' addresses, so rules by address were not judged"
+		path.Outcome = Outcome{Supposed: supposed, Notes: []string{supposed}}
 	}
 	if path.Verdict != reach.Blocked {
 		return path
@@ -130,7 +165,7 @@ func (b *builtIn) fromClients(balancer, to *End, ports topology.Ports) *Path {
 		path.Causes[0].Text = fmt.Sprintf("no ingress rule on %s allows %s from the clients of %s", b.survey.Groups.Labels(to.GroupIDs), ports, balancer.Name)
 		path.Causes[0].Cure = fmt.Sprintf("%s keeps its clients' addresses, so admit the clients' ranges on %s in %s.", balancer.Name, ports, b.BestGroup(to.classes[0].GroupIDs))
 	}
-	if !facesInternet && b.judge(question{from: at(b.nowhere), to: to, ports: ports}).Verdict != reach.Blocked {
+	if b.judge(question{from: at(b.nowhere), to: to, ports: ports}).Verdict != reach.Blocked {
 		path.excuse("its own addresses are admitted, which is enough for clients that come through PrivateLink")
 	}
 	return path

@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -13,11 +14,20 @@ import (
 type builtIn struct {
 	*Network
 	paths []Path
+	// called holds the add-ons by the port on which the control plane calls them.
+	called map[int32]topology.IDs
+	// withWayOut is filled in by proxies.
+	withWayOut []*End
 }
 
 // BuiltIn judges the paths that the cluster needs, with webhooks on these ports.
 func (n *Network) BuiltIn(webhookPorts []int32) []Path {
-	b := &builtIn{Network: n}
+	b := &builtIn{Network: n, called: map[int32]topology.IDs{}}
+	for _, name := range n.addons() {
+		if port, called := addonPorts[name]; called {
+			b.called[port] = b.called[port].With(name)
+		}
+	}
 	pods, kubelets, hosts := n.poolsWith(n.sharesNodeGroups), n.poolsWith(runsKubelet), n.poolsWith(n.hostsAnyPod)
 	for _, pool := range pods {
 		b.add(pool, n.control, topology.HTTPS, API)
@@ -36,6 +46,7 @@ func (n *Network) BuiltIn(webhookPorts []int32) []Path {
 	b.balancers()
 	b.hybrid(webhookPorts)
 	b.mounts()
+	b.dataStores(n.byGroups(topology.RoleDatabase))
 	if n.survey.Cluster.CustomerRouted {
 		b.add(n.control, n.internetEnd(), topology.HTTPS, Webhook).Advisory = true
 	}
@@ -66,16 +77,8 @@ func (b *builtIn) webhooks(pool *End, ports []int32) {
 			b.add(b.control, pool, topology.OnePort(topology.TCP, port), Webhook)
 		}
 	}
-	addons := map[int32]topology.IDs{}
-	for _, name := range b.survey.Addons {
-		if port, called := addonPorts[name]; called {
-			addons[port] = addons[port].With(name)
-		}
-	}
-	for _, name := range b.survey.Addons {
-		if port := addonPorts[name]; port != 0 && addons[port][0] == name {
-			b.add(b.control, pool, topology.OnePort(topology.TCP, port), Addon).Services = addons[port]
-		}
+	for _, port := range slices.Sorted(maps.Keys(b.called)) {
+		b.add(b.control, pool, topology.OnePort(topology.TCP, port), Addon).Services = b.called[port]
 	}
 }
 
@@ -129,23 +132,10 @@ func (b *builtIn) hybrid(webhookPorts []int32) {
 		for _, port := range webhookPorts {
 			b.add(b.control, remote(cidr), topology.OnePort(topology.TCP, port), Hybrid)
 		}
-	}
-}
-
-// mounts joins the mount targets that have the same groups, as those of one file system do, under the first one's ID.
-func (b *builtIn) mounts() {
-	if !b.survey.Addons.Has(efsAddon) {
-		return
-	}
-	targets := map[string][]*topology.Interface{}
-	for _, iface := range b.interfaces(func(iface *topology.Interface) bool { return iface.Role == topology.RoleFileSystem }) {
-		targets[iface.GroupIDs.String()] = append(targets[iface.GroupIDs.String()], iface)
-	}
-	nodes := b.poolsWith(runsKubelet)
-	for _, key := range topology.Keys(targets) {
-		to := newEnd(InterfacePlace, targets[key][0].ID, pin(b.alike(targets[key])))
-		for _, pool := range nodes {
-			b.add(pool, to, nfsPort, Mount).Advisory = true
+		// An add-on may run on the hybrid nodes or in the cloud.
+		for _, port := range slices.Sorted(maps.Keys(b.called)) {
+			path := b.add(b.control, remote(cidr), topology.OnePort(topology.TCP, port), Addon)
+			path.Services, path.Advisory = b.called[port], true
 		}
 	}
 }

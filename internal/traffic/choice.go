@@ -155,7 +155,7 @@ func (n *Network) Outsiders(groupID string) []*topology.Interface {
 func (e *evaluation) addMissingRules(own, peer target, f reach.Family, check *reach.Check) []MissingRule {
 	for _, id := range own.GroupIDs {
 		for _, peerID := range peer.GroupIDs {
-			if known := e.missingOn[id+string(check.Direction)+peerID]; known != nil && !check.ByAddressOnly {
+			if known := e.missingOn[id+string(check.Direction)+peerID]; known != nil && !check.ByAddressOnly && (e.variant.Writable == nil || e.variant.Writable(id)) {
 				return known
 			}
 		}

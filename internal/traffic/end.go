@@ -63,8 +63,8 @@ type End struct {
 	// unknown says why there are no classes, and absent is true if that is because the place does not exist.
 	unknown string
 	absent  bool
-	// caveat goes on every flow from the end.
-	caveat string
+	// caveat goes on every flow from the end, and caveatToPools on every flow to it from nodes or pods.
+	caveat, caveatToPools string
 
 	// What follows is worked out on first use.
 	distinct []*class

@@ -118,6 +118,9 @@ func (n *Network) evaluate(q question) *evaluation {
 			e.Causes[i].Verdict = reach.Blocked
 		}
 	}
+	if !n.variant.GroupsOnly {
+		e.judgePolicies()
+	}
 	if e.RuleIDs = topology.NewIDs(e.ruleIDs...); n.ctx.Err() != nil {
 		e.Outcome = unjudged(n.ctx.Err().Error())
 	}

@@ -18,6 +18,9 @@ func (e *evaluation) explainRoute(w way) bool {
 	}
 	switch hop, nat := w.Last(), w.NAT(); {
 	case w.End == reach.Local:
+	case w.From.Outside && w.End.Verdict() == reach.Blocked && e.isLattice(e.from):
+		e.note("only AWS writes the routes of VPC Lattice, so the way back was not judged")
+		return true
 	case w.End == reach.OutOfSight:
 		e.note(fmt.Sprintf("judged up to %s %s, where route table %s sends %s", hop.Route.Hop, hop.Route.TargetID, hop.Table.ID, destination(hop.Route)))
 	case w.End == reach.ArrivesIfPublic:
@@ -93,12 +96,15 @@ func (e *evaluation) routeCause(w way) Cause {
 	return e.noRoute(w, "has no route to "+e.farPart(w))
 }
 
+// asymmetric ends the keys of the causes that asymmetry gives.
+const asymmetric = "/asymmetric"
+
 // asymmetry is the cause of a way that passes a firewall in one direction only.
 func asymmetry(w way) Cause {
 	back := w.Back
 	if back.Firewall == "" {
 		return Cause{
-			Key:  back.Table.ID + "/asymmetric",
+			Key:  back.Table.ID + asymmetric,
 			Text: fmt.Sprintf("%s sends one direction through Network Firewall endpoint %s, which the other does not pass", tableName(back), back.Route.TargetID),
 			Cure: fmt.Sprintf("Route both directions through %s, since its stateful rules drop a connection of which it sees only half.", back.Route.TargetID),
 		}
@@ -108,7 +114,7 @@ func asymmetry(w way) Cause {
 		where = tableName(back)
 	}
 	return Cause{
-		Key:  back.Firewall + "/asymmetric",
+		Key:  back.Firewall + asymmetric,
 		Text: fmt.Sprintf("one direction passes Network Firewall endpoint %s, but %s does not send the other there", back.Firewall, where),
 		Cure: fmt.Sprintf("In %s, route the subnets behind the firewall to %s, since its stateful rules drop a connection of which it sees only half.", where, back.Firewall),
 	}

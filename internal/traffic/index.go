@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/iampolicy"
 	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -26,8 +27,9 @@ type index struct {
 	// poolOf holds the cluster's instances, and those of its pods' interfaces that are on none, by ID.
 	poolOf map[string]*topology.Pool
 	// remoteGroups are those that rules name in other VPCs.
-	remoteGroups map[string]bool
-	resolved     map[resolution][]*End
+	remoteGroups     map[string]bool
+	resolved         map[resolution][]*End
+	endpointPolicies map[*topology.Endpoint]iampolicy.Verdict
 
 	// What follows is worked out on first use.
 	neighbours []*End
@@ -40,7 +42,8 @@ func newIndex(survey *topology.Survey) *index {
 	x := &index{
 		survey: survey, vpc: reach.New(&survey.Facts), owners: map[string]topology.IDs{}, outsiders: map[string][]*topology.Interface{},
 		poolOf: map[string]*topology.Pool{}, remoteGroups: map[string]bool{}, resolved: map[resolution][]*End{},
-		nowhere: reach.NewDualStack(ipset.Of(reach.Everywhere...), reach.Unlocated),
+		endpointPolicies: map[*topology.Endpoint]iampolicy.Verdict{},
+		nowhere:          reach.NewDualStack(ipset.Of(reach.Everywhere...), reach.Unlocated),
 	}
 	// A rule or route for one of AWS's own lists, such as S3's, is no way to the internet.
 	var services []netip.Prefix

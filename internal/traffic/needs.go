@@ -42,7 +42,7 @@ func asksDNS(pool *End, _ *class) bool {
 }
 
 func (x *index) servesDNS(pool *End, s *class) bool {
-	return asksDNS(pool, s) && x.hostsAnyPod(pool, s)
+	return asksDNS(pool, s) && x.hostsAnyPod(pool, s) && mayRunCoreDNS(pool.Pool)
 }
 
 var (
@@ -53,10 +53,3 @@ var (
 	// podPorts are those that pods commonly listen on, and the kubelets' for metrics.
 	podPorts = []topology.Ports{topology.OnePort(topology.TCP, 80), topology.HTTPS, {Protocol: topology.TCP, From: 1025, To: topology.MaxPort}, kubeletPort}
 )
-
-// addonPorts are the ports on which the control plane calls the pods of EKS add-ons.
-var addonPorts = map[string]int32{
-	"metrics-server": 10251, "cert-manager": 10260, "amazon-cloudwatch-observability": 9443, "adot": 9443,
-}
-
-const efsAddon = "aws-efs-csi-driver"

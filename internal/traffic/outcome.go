@@ -11,6 +11,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
+// PolicyLayer is the policy of a VPC endpoint. It stops calls, not packets, so package reach does not know it.
+const PolicyLayer reach.Layer = "endpoint_policy"
+
 // Cause is one reason why traffic is not allowed.
 type Cause struct {
 	// Layer is empty when the path could not be judged at all.
@@ -51,7 +54,7 @@ type MissingRoute struct {
 
 // LayerName names a layer in a sentence.
 func LayerName(layer reach.Layer) string {
-	return map[reach.Layer]string{reach.GroupLayer: "security group", reach.ACLLayer: "network ACL", reach.RouteLayer: "route"}[layer]
+	return map[reach.Layer]string{reach.GroupLayer: "security group", reach.ACLLayer: "network ACL", reach.RouteLayer: "route", PolicyLayer: "endpoint policy"}[layer]
 }
 
 // Outcome is the judgement of traffic between two ends.
@@ -66,6 +69,8 @@ type Outcome struct {
 	// MissingEntries and MissingRoutes are the same for network ACLs and route tables.
 	MissingEntries []MissingEntry
 	MissingRoutes  []MissingRoute
+	// Supposed says, as a clause, what is taken on trust in letting the traffic pass.
+	Supposed string
 	// Notes say by what the traffic leaves the VPC, and where the judgement stops.
 	Notes []string
 }
@@ -83,7 +88,7 @@ func (o Outcome) VerdictOf(layer reach.Layer) reach.Verdict {
 
 // BlockedBy returns the layers that stop the traffic.
 func (o Outcome) BlockedBy() []reach.Layer {
-	return slices.DeleteFunc(slices.Clone(reach.Layers), func(layer reach.Layer) bool { return o.VerdictOf(layer) != reach.Blocked })
+	return slices.DeleteFunc(append(slices.Clone(reach.Layers), PolicyLayer), func(layer reach.Layer) bool { return o.VerdictOf(layer) != reach.Blocked })
 }
 
 // Why gives the first few reasons why the traffic is not allowed, and at least one for each layer.

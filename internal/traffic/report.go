@@ -25,6 +25,7 @@ const (
 	LoadBalancer Purpose = "load_balancer"
 	Hybrid       Purpose = "hybrid"
 	Mount        Purpose = "mount"
+	DataStore    Purpose = "data_store"
 	Destination  Purpose = "destination"
 	UserFlow     Purpose = "flow"
 )
@@ -41,12 +42,15 @@ type Path struct {
 	// Advisory is true when the cluster may well work without the path.
 	Advisory bool
 	// Excuse says why a path that the cluster needs is advisory all the same, and Detours are the places by which its
-	// traffic may go instead.
-	Excuse  string
-	Detours topology.IDs
+	// traffic may go instead, on DetourPort.
+	Excuse     string
+	Detours    topology.IDs
+	DetourPort int32
+	// Informational is true on an advisory path of which nothing says that it is missed.
+	Informational bool
 	// Caveats say what the verdict on a flow does not show. Each is a clause.
 	Caveats []string
-	// ByPublicEndpoint is true when traffic that should be blocked reaches the API without entering the VPC.
+	// ByPublicEndpoint is true when the traffic reaches the API without entering the VPC.
 	ByPublicEndpoint bool
 	// StandIn is true on an unknown path that stands for those that could not even be listed.
 	StandIn bool
@@ -113,6 +117,9 @@ func (n *Network) flowPath(flow Flow, from, to *End) Path {
 	}
 	if path.Flow = flow.Name; from.caveat != "" && !flow.ExpectBlocked {
 		path.Caveats = append(path.Caveats, from.caveat)
+	}
+	if to.caveatToPools != "" && !flow.ExpectBlocked && slices.ContainsFunc(from.classes, func(c *class) bool { return c.workload != "" }) {
+		path.Caveats = append(path.Caveats, to.caveatToPools)
 	}
 	if to.Kind == DestinationPlace {
 		path.Purpose = Destination

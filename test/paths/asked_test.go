@@ -39,8 +39,8 @@ func TestThePublicEndpointCountsAgainstAFlowThatShouldBeBlocked(t *testing.T) {
 		}
 		w.wantFlow(shut("internet"), "allowed", "public endpoint", "admits 203.0.113.0/24")
 		w.wantFlow(shut("198.51.100.0/24"), "blocked")
-		w.ask("203.0.113.7", "control_plane", 443, "blocked", "public endpoint", "admits 203.0.113.7")
-		w.ask("198.51.100.7", "control_plane", 443, "blocked", "public_access_cidrs")
+		w.ask("203.0.113.7", "control_plane", 443, "allowed", "public endpoint", "admits 203.0.113.7")
+		w.ask("198.51.100.7", "control_plane", 443, "blocked", "admits only 203.0.113.0/24", "[]")
 		w.ask(w.Group("bastion"), "control_plane", 443, "private access is off")
 		w.wantNoCaveat("pools", "control_plane", 443)
 	})
@@ -64,18 +64,15 @@ func TestNothingFiltersTheResolverOfTheVPC(t *testing.T) {
 	})
 }
 
-func TestARuleForAnNLBsOwnAddressesAdmitsNoClient(t *testing.T) {
+func TestARuleForAnNLBsOwnAddressesAdmitsOnlyClientsOfPrivateLink(t *testing.T) {
 	for name, facing := range map[string]bool{"internet-facing": true, "internal": false} {
 		t.Run(name, func(t *testing.T) {
 			run(t, kit.Spec{}, func(w world) {
 				nlb := w.Network.Balancer("edge", sandbox.BalancerSpec{Type: sandbox.Network, InternetFacing: facing, Subnets: []string{w.Network.PublicSubnet}})
 				w.Network.TargetGroup("nodes", sandbox.TargetGroupSpec{Balancer: nlb.ARN, Port: 31000, Targets: []sandbox.Target{{ID: w.web.Nodes[0].ID}}})
+				w.wantFailing(2, "from the clients of load_balancer/edge")
 				w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 31000, 31000, w.InterfaceAddress(nlb.Interfaces[0]).String()+"/32"))
-				if facing {
-					w.wantFailing(1, "from the clients of load_balancer/edge")
-				} else {
-					w.wantAdvisory("from the clients of load_balancer/edge", "PrivateLink")
-				}
+				w.wantAdvisory("from the clients of load_balancer/edge", "PrivateLink")
 				w.ask("load_balancer/edge", "pools", 31000, "allowed", "must admit the clients' ranges too")
 				w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 31000, 31000, "192.0.2.0/24"))
 				w.wantHealthy()

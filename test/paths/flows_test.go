@@ -38,7 +38,7 @@ func TestARunnerNeedsARuleAndARouteBack(t *testing.T) {
 		w.ask("10.20.0.0/24", "control_plane", 443, "blocked [security_group]", "10.20.0.128/25 is left out")
 		w.AddRule(w.Cluster.Additional, kit.HTTPS("10.20.0.128/25"))
 		w.ask("10.20.0.0/24", "control_plane", 443, "allowed", "judged up to transit gateway")
-		w.ask("2001:db8:7::/48", "control_plane", 443, "blocked [route]", "control_plane has no IPv6 address")
+		w.ask("fd00:7::/48", "control_plane", 443, "blocked [route]", "control_plane has no IPv6 address")
 		w.ask("10.20.0.0/24", "internet", 443, "unknown", "neither")
 	})
 }
