@@ -7,10 +7,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
-// SubnetPolicy is equal for subnets that, as targets, no rule, ACL entry or route tells apart.
+// SubnetPolicy is equal for subnets that no rule, ACL entry or route tells apart, as targets of traffic within the VPC.
 type SubnetPolicy struct {
-	acl   *topology.NetworkACL
-	table *table
+	acl *topology.NetworkACL
 	// within are the narrowest ranges, by family, that something names and that hold the subnet.
 	within [2]netip.Prefix
 	// subnetID is set on a subnet that is like no other.
@@ -49,7 +48,7 @@ func (n *Network) SubnetPolicies() map[string]SubnetPolicy {
 	}
 	policies := make(map[string]SubnetPolicy, len(n.facts.Subnets))
 	for id, subnet := range n.facts.Subnets {
-		policy := SubnetPolicy{acl: n.acls[id], table: n.tables[id]}
+		policy := SubnetPolicy{acl: n.acls[id]}
 		if diverted || len(IPv4.Only(subnet.CIDRs)) > 1 || len(IPv6.Only(subnet.CIDRs)) > 1 ||
 			slices.ContainsFunc(subnet.CIDRs, func(cidr netip.Prefix) bool { return divided[cidr] }) {
 			policy.subnetID = id

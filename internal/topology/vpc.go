@@ -70,6 +70,11 @@ type Endpoint struct {
 	NetworkFirewall bool
 }
 
+// CarriesGroups reports whether security groups guard the endpoint.
+func (e Endpoint) CarriesGroups() bool {
+	return e.IsInterface() || e.Type == "resource" || e.Type == "servicenetwork" || e.Type == "tunnel"
+}
+
 // IsInterface reports whether the endpoint is an interface endpoint for a service.
 func (e Endpoint) IsInterface() bool {
 	return e.Type == "interface"

@@ -71,6 +71,7 @@ func TestTheWorkOfAPathToAllPoolsDoesNotGrowWithThemOrTheirSubnets(t *testing.T)
 		s := plainSurvey(ownGroups(pools)...)
 		for i := range subnets {
 			s.Subnets[fmt.Sprint("subnet-", i)] = topology.Subnet{CIDRs: []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", i))}}
+			s.RouteTables = append(s.RouteTables, topology.RouteTable{SubnetIDs: topology.IDs{fmt.Sprint("subnet-", i)}})
 		}
 		for i, id := range ownGroups(pools) {
 			admit(s, id, topology.Rule{Permission: topology.Permission{PeerID: id}})

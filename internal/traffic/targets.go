@@ -153,8 +153,13 @@ func (s *targetSet) add(c *class, rules map[string][]string) {
 // facing returns the classes to evaluate a source against.
 func (n *Network) facing(t *targets, source *class, ports topology.Ports) []target {
 	var all []target
-	if t.setOf == nil {
-		for _, c := range t.end.sources() {
+	// Traffic from outside also depends on each target's route table.
+	if t.setOf == nil || source.Outside {
+		classes := t.end.classes
+		if t.setOf == nil {
+			classes = t.end.sources()
+		}
+		for _, c := range classes {
 			all = append(all, target{class: c, shared: c.GroupIDs})
 		}
 		return all

@@ -106,6 +106,8 @@ func TestAProxyInTheVPCExcusesNodesThatReachItIfItHasAWayOut(t *testing.T) {
 		w.AddPublicIP(proxy)
 		w.wantFailing(2, "has no route")
 		w.AddRule(own, sandbox.Ingress("tcp", 3128, 3128, w.Cluster.Node))
+		w.ask(own, "internet", 443, "allowed")
+		w.ask("pools", own, 3128, "allowed")
 		w.wantQuiet()
 		w.want(1, "audit shop --severity partly_checked=error", "3128")
 		w.closeEgress(own)
