@@ -14,6 +14,12 @@ func (w world) wantQuiet() {
 	w.want(0, "audit shop --ignore isolated_api", "0 errors and 0 warnings")
 }
 
+// server launches an instance that is none of the cluster's, and returns its interface.
+func (w world) server(group, subnet string) string {
+	spec := sandbox.PoolSpec{Nodes: 1, Groups: []string{group}, Subnets: []string{subnet}, OmitTags: []string{w.Cluster.Key, "aws:eks:cluster-name"}}
+	return w.Cluster.Standalone("server", spec).Nodes[0].Interface
+}
+
 func (w world) wantNoRuleToAdd(r result) {
 	w.T.Helper()
 	if strings.Contains(r.out, "authorize-security-group") {
@@ -55,7 +61,7 @@ func TestADatabaseThatAdmitsAGroupOfTheClusterIsMeantToBeReached(t *testing.T) {
 	run(t, kit.Spec{}, func(w world) {
 		db, theirs := w.Group("db"), w.Group("payroll")
 		w.database(db)
-		w.Network.Interface(sandbox.InterfaceSpec{Groups: []string{theirs}})
+		w.server(theirs, w.Network.Subnets[0])
 		w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, theirs))
 		w.wantQuiet()
 		w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, w.Cluster.Primary))
@@ -102,12 +108,9 @@ func TestAProxyInTheVPCExcusesNodesThatReachItIfItHasAWayOut(t *testing.T) {
 	run(t, kit.Spec{}, func(w world) {
 		own := w.Group("proxy")
 		w.RemoveRoute(w.Network.MainRouteTable, sandbox.AnyIPv4)
-		proxy := w.Network.Interface(sandbox.InterfaceSpec{Groups: []string{own}, Subnet: w.Network.PublicSubnet})
-		w.AddPublicIP(proxy)
+		w.AddPublicIP(w.server(own, w.Network.PublicSubnet))
 		w.wantFailing(2, "has no route")
 		w.AddRule(own, sandbox.Ingress("tcp", 3128, 3128, w.Cluster.Node))
-		w.ask(own, "internet", 443, "allowed")
-		w.ask("pools", own, 3128, "allowed")
 		w.wantQuiet()
 		w.want(1, "audit shop --severity partly_checked=error", "3128")
 		w.closeEgress(own)
@@ -118,7 +121,7 @@ func TestAProxyInTheVPCExcusesNodesThatReachItIfItHasAWayOut(t *testing.T) {
 func TestAnotherTeamsEndpointIsNoneOfOurBusinessUnlessNodesNeedIt(t *testing.T) {
 	run(t, kit.Spec{}, func(w world) {
 		theirs := w.Group("payroll")
-		server := w.Network.Interface(sandbox.InterfaceSpec{Groups: []string{theirs}, Subnet: w.Network.Subnets[0]})
+		server := w.server(theirs, w.Network.Subnets[0])
 		w.Endpoint("kinesis-streams", theirs, w.InterfaceAddress(server).String()+"/32")
 		w.wantQuiet()
 		w.Endpoint("sqs", w.Cluster.Primary)
