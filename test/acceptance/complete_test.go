@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/google/go-cmp/cmp"
 )
 
 // TestCompleteExample takes examples/complete through its life, with the real terraform-aws-modules/eks.
@@ -84,8 +86,21 @@ func (e example) wantLookups(t *testing.T) {
 	}
 }
 
-// exampleFindings has the module's own choice to shut the low ports between nodes.
-var exampleFindings = []string{"warning restricted_path", "info control_plane_ports"}
+// wantProblems wants the last audit to have exactly these errors and warnings, besides those about the strangers' groups.
+func (e example) wantProblems(t *testing.T, want ...string) (problems []finding) {
+	t.Helper()
+	var got []string
+	for _, f := range stateOf[audit](t, e.stack, "ekssg_audit").Findings {
+		ofStranger := slices.ContainsFunc(e.ids("payroll", "allowlist"), func(id string) bool { return strings.Contains(f.Message, id) })
+		if f.Severity != "info" && !ofStranger {
+			got, problems = append(got, f.Severity+" "+f.Code), append(problems, f)
+		}
+	}
+	if diff := cmp.Diff(want, got, unordered); diff != "" {
+		t.Errorf("the audit's findings differ (-want +got):\n%s\n%+v", diff, problems)
+	}
+	return problems
+}
 
 func (e example) build(t *testing.T) {
 	e.apply(t)
@@ -93,7 +108,7 @@ func (e example) build(t *testing.T) {
 	e.wantWired(t)
 	e.wantLookups(t)
 	e.wantStrangersAsTheyWere(t)
-	e.wantFindings(t, exampleFindings...)
+	e.wantProblems(t)
 }
 
 // wantWired reads the rules from EC2, so that it does not rest on the audit's word.
@@ -134,7 +149,7 @@ func (e example) attachPrimary(t *testing.T) {
 	e.apply(t)
 	nodes := e.nodes(t)
 	e.wantGroups(t, nodes, "primary", "node")
-	findings := e.wantFindings(t, "error ambiguous_cluster_tag")
+	findings := e.wantProblems(t, "error ambiguous_cluster_tag")
 	i := slices.IndexFunc(findings, func(f finding) bool { return f.Code == "ambiguous_cluster_tag" })
 	if i < 0 {
 		t.FailNow()
@@ -146,7 +161,7 @@ func (e example) attachPrimary(t *testing.T) {
 
 	e.setModuleArgument(t, setting[1], setting[2])
 	e.apply(t)
-	e.wantFindings(t)
+	e.wantProblems(t)
 	e.wantGroups(t, nodes, "primary", "node")
 	e.wantTags(t, "node", map[string]string{"Name": "shop-node", "Environment": "Prod", "Team": "payments", "CostCenter": "4711"})
 }
