@@ -98,6 +98,7 @@ It only reads, and finds credentials as the AWS CLI does.
 
 It exits with 0 when all is fine, with 1 for an error finding or a blocked flow, and with 2 when it could not run.`,
 		Example: `  ekssg audit shop
+  terraform show -json tfplan | ekssg plan -
   ekssg why shop pools sg-0123456789abcdef0 5432
   ekssg audit --all --region eu-west-1 --region us-east-1 --format markdown`,
 		Version: r.settings.Version, SilenceErrors: true, SilenceUsage: true,
@@ -113,7 +114,7 @@ It exits with 0 when all is fine, with 1 for an error finding or a blocked flow,
 	flags.BoolVar(&r.verbose, "verbose", false, "list each call to AWS on standard error")
 	r.kubernetes.declare(root)
 	_ = root.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag is declared above.
-	root.AddCommand(r.auditCommand(), r.groupsCommand(), r.whyCommand(), r.holdersCommand(), r.snapshotCommand())
+	root.AddCommand(r.auditCommand(), r.planCommand(), r.groupsCommand(), r.whyCommand(), r.holdersCommand(), r.snapshotCommand())
 	return root
 }
 

@@ -109,6 +109,7 @@ var kinds = []kind{
 	{name: "aws_vpc_endpoint_policy", read: readEndpointPolicy, part: topology.PartEndpoints},
 	{name: "aws_vpc_endpoint_private_dns", read: readEndpointDNS, part: topology.PartEndpoints},
 
+	{name: "aws_lb_target_group", read: readTargetGroup, role: container, part: topology.PartLoadBalancers, standIns: balancerStandIns("targetgroup")},
 	{name: "aws_launch_template", read: readTemplate, role: container, standIns: templateStandIns},
 	{name: "data.aws_launch_template", read: readTemplate},
 	{name: "aws_launch_configuration", read: readLaunchConfiguration, role: container, standIns: standIns{"name": newName("name_prefix"), "id": copyOf("name")}},
@@ -122,7 +123,6 @@ var kinds = []kind{
 	{name: "aws_network_interface_sg_attachment", read: readInterfaceGroup, role: entry, layer: groupLayer, part: topology.PartInterfaces},
 
 	{name: "aws_lb", read: readBalancer, role: container, part: topology.PartLoadBalancers, standIns: balancerStandIns("loadbalancer/app")},
-	{name: "aws_lb_target_group", read: readTargetGroup, role: container, part: topology.PartLoadBalancers, standIns: balancerStandIns("targetgroup")},
 	{name: "aws_lb_listener", read: readListener("load_balancer_arn", "default_action"), role: container, part: topology.PartLoadBalancers, standIns: balancerStandIns("listener/app")},
 	{name: "aws_lb_listener_rule", read: readListener("listener_arn", "action"), role: container, part: topology.PartLoadBalancers},
 	{name: "aws_lb_target_group_attachment", read: readTarget, role: container, part: topology.PartLoadBalancers},

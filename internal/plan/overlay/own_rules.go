@@ -156,7 +156,7 @@ func readAccess(v values) thing {
 func (a access) add(w *world, _ thing) {
 	if a.cluster == w.Cluster.Name {
 		holdings := a.holdings(w, wiring.AccessKey(w.Cluster.ARN, a.name))
-		plan, err := wiring.OpenFlows(w.ctx, wiring.AccessInput{Holdings: holdings, Survey: nodes.Survey(w.Facts), Flows: a.flows, AllowPublic: a.allowPublic})
+		plan, err := wiring.OpenFlows(w.ctx, wiring.AccessInput{Holdings: holdings, Survey: nodes.SurveyOfAWS(w.Facts), Flows: a.flows, AllowPublic: a.allowPublic})
 		w.carryOut(holdings, plan, err, wiring.AccessDescription)
 	}
 }
@@ -179,7 +179,7 @@ func (e egress) add(w *world, _ thing) {
 	}
 	primary := w.Cluster.PrimaryID
 	holdings := e.holdings(w, wiring.EgressKey(primary))
-	plan, err := wiring.CloseEgress(w.ctx, wiring.EgressInput{Holdings: holdings, Survey: nodes.Survey(w.Facts), Keep: e.keep, Drop: e.drop})
+	plan, err := wiring.CloseEgress(w.ctx, wiring.EgressInput{Holdings: holdings, Survey: nodes.SurveyOfAWS(w.Facts), Keep: e.keep, Drop: e.drop})
 	if w.carryOut(holdings, plan, err, wiring.EgressDescription) {
 		for _, rule := range wiring.OpenRules(w.Rules[primary], primary) {
 			w.unwrite(rule)

@@ -101,7 +101,7 @@ func (s nodeSync) add(w *world, _ thing) {
 		return
 	}
 	moves := map[string][2]topology.IDs{}
-	for _, edit := range nodes.PlanSync(s.policy, nodes.Survey(w.Facts).Pools).Edits {
+	for _, edit := range nodes.PlanSync(s.policy, nodes.SurveyOfAWS(w.Facts).Pools).Edits {
 		moves[edit.InstanceID] = [2]topology.IDs{slices.Clone(edit.Current), edit.Target()}
 	}
 	w.regroupInstances(moves)
