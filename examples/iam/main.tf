@@ -26,6 +26,9 @@ locals {
   associations = ["ec2:DescribeSecurityGroupVpcAssociations"]
   refreshes    = ["autoscaling:DescribeInstanceRefreshes"]
   addons       = ["eks:ListAddons"]
+  pod_identity = ["eks:ListPodIdentityAssociations"]
+  vpc          = ["ec2:DescribeDhcpOptions", "ec2:DescribeVpcAttribute", "ec2:DescribeVpcs"]
+  listeners    = ["elasticloadbalancing:DescribeListeners"]
 
   balancers = [for name in ["LoadBalancers", "Tags", "TargetGroups"] : "elasticloadbalancing:Describe${name}"]
   targets   = concat(local.balancers, ["elasticloadbalancing:DescribeTargetGroupAttributes", "elasticloadbalancing:DescribeTargetHealth"])
@@ -40,7 +43,8 @@ locals {
   diagnosis = concat(local.cluster, local.nodes, local.fargate, local.prefix_lists, [
     "ec2:DescribeSecurityGroupRules", "ec2:DescribeSubnets", "ec2:DescribeVpcEndpoints",
   ])
-  whole_path = concat(local.routes, local.associations, local.refreshes, local.addons, local.targets)
+  details    = concat(local.associations, local.targets, local.listeners, local.vpc, local.pod_identity)
+  whole_path = concat(local.routes, local.refreshes, local.addons, local.details)
 
   holders = [
     "eks:DescribeCluster", "ec2:DescribeNetworkInterfaces", "ec2:DescribeSecurityGroupRules",
@@ -84,7 +88,7 @@ locals {
     ekssg_dependencies    = concat(local.leftovers, local.launchers)
     ekssg_node_sync       = local.refreshes
     ekssg_access          = local.whole_path
-    ekssg_egress          = concat(local.associations, local.targets)
+    ekssg_egress          = local.details
     ekssg_endpoint_access = concat(local.egress, local.associations, local.prefix_lists, ["ec2:DescribeNetworkInterfaces"])
     ekssg_cleanup         = concat(local.leftovers, local.launchers, ["elasticloadbalancing:DeleteLoadBalancer", "elasticloadbalancing:DeleteTargetGroup"])
   }

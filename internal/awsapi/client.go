@@ -35,6 +35,7 @@ type Client struct {
 	describeNodegroup      call[eks.DescribeNodegroupInput, eks.DescribeNodegroupOutput]
 	listFargateProfiles    call[eks.ListFargateProfilesInput, eks.ListFargateProfilesOutput]
 	describeFargateProfile call[eks.DescribeFargateProfileInput, eks.DescribeFargateProfileOutput]
+	listPodIdentities      call[eks.ListPodIdentityAssociationsInput, eks.ListPodIdentityAssociationsOutput]
 	listAddons             call[eks.ListAddonsInput, eks.ListAddonsOutput]
 
 	describeScalingGroups  call[autoscaling.DescribeAutoScalingGroupsInput, autoscaling.DescribeAutoScalingGroupsOutput]
@@ -47,6 +48,9 @@ type Client struct {
 	describeInterfaces   call[ec2.DescribeNetworkInterfacesInput, ec2.DescribeNetworkInterfacesOutput]
 	describeVersions     call[ec2.DescribeLaunchTemplateVersionsInput, ec2.DescribeLaunchTemplateVersionsOutput]
 	describeEndpoints    call[ec2.DescribeVpcEndpointsInput, ec2.DescribeVpcEndpointsOutput]
+	describeVPCs         call[ec2.DescribeVpcsInput, ec2.DescribeVpcsOutput]
+	describeVPCAttribute call[ec2.DescribeVpcAttributeInput, ec2.DescribeVpcAttributeOutput]
+	describeDHCPOptions  call[ec2.DescribeDhcpOptionsInput, ec2.DescribeDhcpOptionsOutput]
 	describeSubnets      call[ec2.DescribeSubnetsInput, ec2.DescribeSubnetsOutput]
 	describePrefixLists  call[ec2.DescribeManagedPrefixListsInput, ec2.DescribeManagedPrefixListsOutput]
 	getPrefixEntries     call[ec2.GetManagedPrefixListEntriesInput, ec2.GetManagedPrefixListEntriesOutput]
@@ -69,6 +73,7 @@ type Client struct {
 	describeBalancerTags       call[elbv2.DescribeTagsInput, elbv2.DescribeTagsOutput]
 	describeTargetGroups       call[elbv2.DescribeTargetGroupsInput, elbv2.DescribeTargetGroupsOutput]
 	describeTargetAttributes   call[elbv2.DescribeTargetGroupAttributesInput, elbv2.DescribeTargetGroupAttributesOutput]
+	describeListeners          call[elbv2.DescribeListenersInput, elbv2.DescribeListenersOutput]
 	describeTargets            call[elbv2.DescribeTargetHealthInput, elbv2.DescribeTargetHealthOutput]
 	deleteBalancer             call[elbv2.DeleteLoadBalancerInput, elbv2.DeleteLoadBalancerOutput]
 	deleteTargetGroup          call[elbv2.DeleteTargetGroupInput, elbv2.DeleteTargetGroupOutput]
@@ -135,6 +140,7 @@ func newClient(cfg aws.Config, s Settings) *Client {
 		describeNodegroup:      bind(r, "eks:DescribeNodegroup", k.DescribeNodegroup),
 		listFargateProfiles:    bind(r, "eks:ListFargateProfiles", k.ListFargateProfiles),
 		describeFargateProfile: bind(r, "eks:DescribeFargateProfile", k.DescribeFargateProfile),
+		listPodIdentities:      bind(r, "eks:ListPodIdentityAssociations", k.ListPodIdentityAssociations),
 		listAddons:             bind(r, "eks:ListAddons", k.ListAddons),
 
 		describeScalingGroups:  bind(r, "autoscaling:DescribeAutoScalingGroups", a.DescribeAutoScalingGroups),
@@ -147,6 +153,9 @@ func newClient(cfg aws.Config, s Settings) *Client {
 		describeInterfaces:   bind(r, "ec2:DescribeNetworkInterfaces", e.DescribeNetworkInterfaces, scanning),
 		describeVersions:     bind(r, "ec2:DescribeLaunchTemplateVersions", e.DescribeLaunchTemplateVersions),
 		describeEndpoints:    bind(r, "ec2:DescribeVpcEndpoints", e.DescribeVpcEndpoints),
+		describeVPCs:         bind(r, "ec2:DescribeVpcs", e.DescribeVpcs),
+		describeVPCAttribute: bind(r, "ec2:DescribeVpcAttribute", e.DescribeVpcAttribute),
+		describeDHCPOptions:  bind(r, "ec2:DescribeDhcpOptions", e.DescribeDhcpOptions),
 		describeSubnets:      bind(r, "ec2:DescribeSubnets", e.DescribeSubnets),
 		describePrefixLists:  bind(r, "ec2:DescribeManagedPrefixLists", e.DescribeManagedPrefixLists),
 		getPrefixEntries:     bind(r, "ec2:GetManagedPrefixListEntries", e.GetManagedPrefixListEntries),
@@ -169,6 +178,7 @@ func newClient(cfg aws.Config, s Settings) *Client {
 		describeBalancerTags:       bind(r, "elasticloadbalancing:DescribeTags", l.DescribeTags),
 		describeTargetGroups:       bind(r, "elasticloadbalancing:DescribeTargetGroups", l.DescribeTargetGroups),
 		describeTargetAttributes:   bind(r, "elasticloadbalancing:DescribeTargetGroupAttributes", l.DescribeTargetGroupAttributes),
+		describeListeners:          bind(r, "elasticloadbalancing:DescribeListeners", l.DescribeListeners),
 		describeTargets:            bind(r, "elasticloadbalancing:DescribeTargetHealth", l.DescribeTargetHealth),
 		deleteBalancer:             bind(r, "elasticloadbalancing:DeleteLoadBalancer", l.DeleteLoadBalancer),
 		deleteTargetGroup:          bind(r, "elasticloadbalancing:DeleteTargetGroup", l.DeleteTargetGroup),

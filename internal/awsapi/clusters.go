@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -90,6 +91,20 @@ func (c *Client) Addons(ctx context.Context, cluster string) (topology.IDs, erro
 		return out.Addons, out.NextToken, nil
 	})
 	return topology.NewIDs(names...), err
+}
+
+// PodIdentities returns a cluster's Pod Identity associations, in order.
+func (c *Client) PodIdentities(ctx context.Context, cluster string) ([]topology.PodIdentity, error) {
+	found, err := paged(func(token *string) ([]topology.PodIdentity, *string, error) {
+		out, err := c.listPodIdentities(ctx, &eks.ListPodIdentityAssociationsInput{ClusterName: &cluster, NextToken: token, MaxResults: aws.Int32(smallPageSize)})
+		if err != nil {
+			return nil, nil, err
+		}
+		return lists.Map(out.Associations, func(a ekstypes.PodIdentityAssociationSummary) topology.PodIdentity {
+			return topology.PodIdentity{Namespace: aws.ToString(a.Namespace), ServiceAccount: aws.ToString(a.ServiceAccount)}
+		}), out.NextToken, nil
+	})
+	return inOrder(found, func(p topology.PodIdentity) string { return p.Namespace + "/" + p.ServiceAccount }), err
 }
 
 // ClusterNames lists the region's clusters.

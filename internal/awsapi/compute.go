@@ -85,8 +85,7 @@ func (c *Client) readLaunchers(ctx context.Context, cluster topology.Cluster, co
 	var refs []topology.LaunchRef
 	for _, group := range slices.Concat(scaling, untagged) {
 		compute.ScalingGroups[group.Name] = group
-		refs = append(refs, group.Launch)
-		refs = append(refs, lists.Map(group.Overrides, func(o topology.Override) topology.LaunchRef { return o.Launch })...)
+		refs = append(refs, launchRefs(group)...)
 	}
 	if err := c.readLaunches(ctx, refs, compute.Launches); err != nil {
 		return err

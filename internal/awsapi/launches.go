@@ -9,8 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -118,21 +116,7 @@ func (c *Client) readLaunches(ctx context.Context, refs []topology.LaunchRef, kn
 }
 
 func (c *Client) templateVersion(ctx context.Context, ref topology.LaunchRef) ([]launch, error) {
-	versions, err := includingHidden(func(include *bool) ([]ec2types.LaunchTemplateVersion, error) {
-		return paged(func(token *string) ([]ec2types.LaunchTemplateVersion, *string, error) {
-			out, err := c.describeVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{
-				LaunchTemplateId: optional(ref.TemplateID), LaunchTemplateName: optional(ref.TemplateName),
-				Versions: []string{ref.Version}, IncludeManagedResources: include, NextToken: token,
-			})
-			if err != nil {
-				return nil, nil, err
-			}
-			return out.LaunchTemplateVersions, out.NextToken, nil
-		})
-	})
-	if HasCode(err, "InvalidLaunchTemplateId.NotFound", "InvalidLaunchTemplateName.NotFoundException", "InvalidLaunchTemplateId.VersionNotFound") {
-		return nil, nil
-	}
+	versions, err := c.versionsOf(ctx, ref)
 	if err != nil || len(versions) == 0 || versions[0].LaunchTemplateData == nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -24,32 +23,6 @@ const (
 	codeTargetGroupNotFound = "TargetGroupNotFound"
 )
 
-// LoadBalancers returns the region's application and network load balancers by VPC, without their target groups
-// and interfaces. Elastic Load Balancing has no filters.
-func (c *Client) LoadBalancers(ctx context.Context) (map[string][]topology.LoadBalancer, error) {
-	found, err := paged(func(token *string) ([]elbv2types.LoadBalancer, *string, error) {
-		out, err := c.describeBalancers(ctx, &elbv2.DescribeLoadBalancersInput{Marker: token, PageSize: aws.Int32(elbPageSize)})
-		if err != nil {
-			return nil, nil, err
-		}
-		return out.LoadBalancers, out.NextMarker, nil
-	})
-	byVPC := map[string][]topology.LoadBalancer{}
-	for _, b := range inOrder(found, func(b elbv2types.LoadBalancer) string { return aws.ToString(b.LoadBalancerArn) }) {
-		if vpcID := aws.ToString(b.VpcId); b.Type != elbv2types.LoadBalancerTypeEnumGateway {
-			byVPC[vpcID] = append(byVPC[vpcID], topology.LoadBalancer{
-				Name: aws.ToString(b.LoadBalancerName), ARN: aws.ToString(b.LoadBalancerArn),
-				Network: b.Type == elbv2types.LoadBalancerTypeEnumNetwork, GroupIDs: topology.NewIDs(b.SecurityGroups...),
-				SubnetIDs: topology.NewIDs(lists.Map(b.AvailabilityZones, func(z elbv2types.AvailabilityZone) string { return aws.ToString(z.SubnetId) })...),
-				Zones:     topology.NewIDs(lists.Map(b.AvailabilityZones, func(z elbv2types.AvailabilityZone) string { return aws.ToString(z.ZoneName) })...),
-				DNSName:   strings.ToLower(aws.ToString(b.DNSName)), InternetFacing: b.Scheme == elbv2types.LoadBalancerSchemeEnumInternetFacing,
-				ExemptsPrivateLink: aws.ToString(b.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic) == "off",
-			})
-		}
-	}
-	return byVPC, err
-}
-
 // ListedTargetGroup is a target group as a listing shows it: without its members.
 type ListedTargetGroup struct {
 	topology.TargetGroup
@@ -58,9 +31,15 @@ type ListedTargetGroup struct {
 	port, healthPort int32
 }
 
-var trafficProtocols = map[elbv2types.ProtocolEnum][]string{
-	elbv2types.ProtocolEnumUdp: {topology.UDP}, elbv2types.ProtocolEnumQuic: {topology.UDP},
-	elbv2types.ProtocolEnumTcpUdp: {topology.TCP, topology.UDP}, elbv2types.ProtocolEnumTcpQuic: {topology.TCP, topology.UDP},
+// transports returns the protocols that carry a listener's or a target group's traffic.
+func transports(protocol elbv2types.ProtocolEnum) []string {
+	switch protocol {
+	case elbv2types.ProtocolEnumUdp, elbv2types.ProtocolEnumQuic:
+		return []string{topology.UDP}
+	case elbv2types.ProtocolEnumTcpUdp, elbv2types.ProtocolEnumTcpQuic:
+		return []string{topology.TCP, topology.UDP}
+	}
+	return []string{topology.TCP}
 }
 
 // TargetGroups returns the region's target groups of instances or addresses that some balancer uses, in order of ARN.
@@ -79,14 +58,10 @@ func (c *Client) TargetGroups(ctx context.Context) ([]ListedTargetGroup, error) 
 }
 
 func listedTargetGroupFrom(found elbv2types.TargetGroup) ListedTargetGroup {
-	group := ListedTargetGroup{
-		TargetGroup:  topology.TargetGroup{Name: aws.ToString(found.TargetGroupName), ARN: aws.ToString(found.TargetGroupArn), Protocols: trafficProtocols[found.Protocol]},
+	return ListedTargetGroup{
+		TargetGroup:  topology.TargetGroup{Name: aws.ToString(found.TargetGroupName), ARN: aws.ToString(found.TargetGroupArn), Protocols: transports(found.Protocol)},
 		BalancerARNs: topology.NewIDs(found.LoadBalancerArns...), port: aws.ToInt32(found.Port), healthPort: portFrom(found.HealthCheckPort),
 	}
-	if group.Protocols == nil {
-		group.Protocols = []string{topology.TCP}
-	}
-	return group
 }
 
 // portFrom gives zero for "traffic-port".
@@ -96,30 +71,6 @@ func portFrom(text *string) int32 {
 		return 0
 	}
 	return int32(port)
-}
-
-// TargetGroupTags returns the tags of the target groups, by ARN.
-func (c *Client) TargetGroupTags(ctx context.Context, arns []string) (map[string]topology.Tags, error) {
-	found, err := gather(ctx, slices.Collect(slices.Chunk(arns, elbTagARNs)), func(ctx context.Context, arns []string) ([]elbv2types.TagDescription, error) {
-		out, err := c.describeBalancerTags(ctx, &elbv2.DescribeTagsInput{ResourceArns: arns})
-		switch {
-		// One that was deleted just now fails its whole batch. Without tags, the others are known by their targets.
-		case HasCode(err, codeTargetGroupNotFound):
-			return nil, nil
-		case err != nil:
-			return nil, err
-		}
-		return out.TagDescriptions, nil
-	})
-	byARN := make(map[string]topology.Tags, len(found))
-	for _, description := range found {
-		tags := topology.Tags{}
-		for _, tag := range description.Tags {
-			tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-		}
-		byARN[aws.ToString(description.ResourceArn)] = tags
-	}
-	return byARN, err
 }
 
 // Members returns the targets of a group that are not draining, in order.
@@ -146,10 +97,14 @@ func (c *Client) Members(ctx context.Context, group ListedTargetGroup) ([]topolo
 		}
 		members = append(members, member)
 	}
+	sortMembers(members)
+	return members, nil
+}
+
+func sortMembers(members []topology.Member) {
 	slices.SortFunc(members, func(a, b topology.Member) int {
 		return cmp.Or(cmp.Compare(a.InstanceID, b.InstanceID), a.Address.Compare(b.Address), cmp.Compare(a.Port, b.Port))
 	})
-	return members, nil
 }
 
 // PreservesClientIP reports whether an NLB's target group passes on its clients' addresses.

@@ -77,7 +77,9 @@ func newGroupsAnswer(survey *topology.Survey) groupsAnswer {
 	if cluster.PrimaryID != "" {
 		a.Primary = new(newGroup(cluster.PrimaryID))
 	}
-	a.Pools = lists.Map(survey.Pools, func(p topology.Pool) pool {
+	// As in ekssg_node_security_groups, a pool that only tags suggest is not listed.
+	shown := lists.Where(survey.Pools, func(p topology.Pool) bool { return !p.Discovered })
+	a.Pools = lists.Map(shown, func(p topology.Pool) pool {
 		attached, reason := nodes.PrimaryAttachment(p, cluster.PrimaryID)
 		return pool{
 			Key: p.Key(), NodeCount: len(p.Nodes), ActualIDs: list(p.ActualIDs()), ExpectedIDs: p.ExpectedIDs(),

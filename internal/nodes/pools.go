@@ -46,6 +46,7 @@ func Survey(facts topology.Facts) *topology.Survey {
 	if facts.Saw(topology.PartNodes) {
 		survey.Pools = Pools(&survey.Facts)
 	}
+	addDiscovered(survey)
 	addKubernetes(survey)
 	return survey
 }

@@ -23,7 +23,7 @@ const (
 
 var operations = map[string]operation{
 	"sts:GetCallerIdentity":         {handle: (*Server).getCallerIdentity},
-	"sts:AssumeRole":                {handle: (*Server).assumeRole, params: anyRole + "ExternalId SourceIdentity Tags TransitiveTagKeys"},
+	"sts:AssumeRole":                {handle: (*Server).assumeRole, params: anyRole + "ExternalId SerialNumber TokenCode SourceIdentity Tags TransitiveTagKeys"},
 	"sts:AssumeRoleWithWebIdentity": {handle: (*Server).assumeRoleWithWebIdentity, params: anyRole + "WebIdentityToken"},
 
 	"eks:DescribeCluster":             {handle: (*Server).describeCluster, params: "name"},

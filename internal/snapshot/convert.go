@@ -42,7 +42,7 @@ func putInOrder(f *topology.Facts) {
 	sortBy(f.FargateProfiles, func(p *topology.FargateProfile) string { return p.Name })
 	sortBy(f.Endpoints, func(e *topology.Endpoint) string { return e.ID })
 	sortBy(f.NATGateways, func(g *topology.NATGateway) string { return g.ID })
-	sortBy(f.LoadBalancers, func(b *topology.LoadBalancer) string { return cmp.Or(b.ARN, b.Name) })
+	sortBy(f.LoadBalancers, (*topology.LoadBalancer).ID)
 	sortBy(f.RouteTables, func(t *topology.RouteTable) string { return t.ID })
 	sortBy(f.ACLs, func(acl *topology.NetworkACL) string { return acl.ID })
 	for _, rules := range f.Rules {

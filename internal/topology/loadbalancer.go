@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"net/netip"
 	"strings"
 )
@@ -25,6 +26,16 @@ type LoadBalancer struct {
 	Listeners []Ports
 	// TargetGroups has, for a classic load balancer, one entry with all its instances and ports.
 	TargetGroups []TargetGroup
+}
+
+// ID is the ARN, or the name of a classic load balancer.
+func (b LoadBalancer) ID() string {
+	return cmp.Or(b.ARN, b.Name)
+}
+
+// Serves reports whether the balancer sends to the cluster whose facts it is in, or is tagged for it.
+func (b LoadBalancer) Serves(cluster string) bool {
+	return len(b.TargetGroups) > 0 || b.Tags.Served().Has(cluster)
 }
 
 // InterfaceDescription is the description of the balancer's interfaces.

@@ -31,7 +31,7 @@ const (
 	// PartRouteLists are the prefix lists that no rule names: S3's and those of routes.
 	PartRouteLists Part = "prefix lists of S3 and of routes"
 
-	PartVPC           Part = "ranges of the VPC"
+	PartVPC           Part = "ranges and DHCP options of the VPC"
 	PartDNS           Part = "DNS settings of the VPC"
 	PartListeners     Part = "listeners of load balancers"
 	PartPodIdentities Part = "Pod Identity associations"

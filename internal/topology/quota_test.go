@@ -34,6 +34,7 @@ func TestAWSPrefixListsCountAtTheirWeight(t *testing.T) {
 	for name, want := range map[string]int{
 		"eu-west-1.s3": 1, "eu-west-1.dynamodb": 1, "global.cloudfront.origin-facing": 55, "eu-west-1.route53-healthchecks": 25,
 		"eu-west-1.ipv6.vpc-lattice": 10, "eu-west-1.s3express": 6, "global.groundstation": 5, "eu-west-1.ec2-instance-connect": 2,
+		"eu-west-1.secretsmanager-managed-external-secrets": 20,
 	} {
 		if got := (PrefixList{Name: "com.amazonaws." + name}).Weight(); got != want {
 			t.Errorf("%s counts %d, want %d", name, got, want)

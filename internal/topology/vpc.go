@@ -7,9 +7,9 @@ import (
 
 // VPC is the settings of the cluster's VPC.
 type VPC struct {
-	// CIDRs are its ranges of both families. They are PartVPC, and the rest is PartDNS.
+	// CIDRs are its ranges of both families.
 	CIDRs []netip.Prefix
-	// DNSSupport and DNSHostnames are the attributes enableDnsSupport and enableDnsHostnames.
+	// DNSSupport and DNSHostnames are the attributes enableDnsSupport and enableDnsHostnames. They are PartDNS.
 	DNSSupport, DNSHostnames bool
 	// AmazonDNSOnly is true when the DHCP options are known to name no server but the VPC's own resolver. They are read
 	// only when one of the attributes is off.

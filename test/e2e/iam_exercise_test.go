@@ -33,6 +33,7 @@ func newRichWorld(t *testing.T) richWorld {
 		Type: sandbox.Network, TargetsGroup: c.Node, Port: 30080, Targets: []sandbox.Target{{ID: w.workers.Nodes[0].ID, Port: 30080}},
 	})
 	w.SetLinger(0)
+	w.Network.SetDNS(sandbox.DNSSpec{NoHostnames: true, Servers: []string{"10.0.0.53"}})
 
 	w.foreign, w.silent = w.VPC(sandbox.VPCSpec{}).Group("shared", nil), w.Group("silent")
 	w.Network.Associate(w.foreign)

@@ -56,8 +56,8 @@ func TestASmallClusterMakesOneCallForEachListing(t *testing.T) {
 		w.SetDelay(20 * time.Millisecond)
 		surveyOf(w)
 		calls := w.Calls()
-		// Groups are listed twice, by VPC and by Karpenter's tag.
-		if len(calls) != len(calls.Actions())+1 || calls.RoundTrips() > 6 {
+		// Three actions are called twice: groups by VPC and by Karpenter's tag, each DNS attribute, and both kinds of load balancer.
+		if len(calls) != 25 || len(calls.Actions()) != 22 || calls.RoundTrips() > 6 {
 			w.T.Errorf("%d round trips:\n%s", calls.RoundTrips(), calls)
 		}
 	})
@@ -88,7 +88,7 @@ func TestALargeListingIsSplitBySubnetAndLosesNothing(t *testing.T) {
 
 		denial.Remove()
 		w.Inject(sandbox.Fault{Action: listInterfaces, Nth: 3})
-		if survey := surveyOf(w); survey.Saw(topology.PartInterfaces) || len(survey.Interfaces) > 0 || len(survey.Pools[0].Nodes) != 1100 {
+		if survey := surveyOf(w); survey.Saw(topology.PartInterfaces) || len(survey.Interfaces) != 3300 || len(survey.Pools[0].Nodes) != 1100 {
 			w.T.Errorf("with one page denied there are %d interfaces and the gaps %v", len(survey.Interfaces), survey.Gaps)
 		}
 	})
@@ -170,7 +170,7 @@ func TestAFleetReadsEachVPCOnceWithinOneLimit(t *testing.T) {
 			})
 		}
 		running.Wait()
-		for _, listing := range (ids{"NetworkInterfaces", "Instances", "Subnets", "RouteTables", "NetworkAcls", "NatGateways", "VpcEndpoints", "SecurityGroupRules"}) {
+		for _, listing := range (ids{"NetworkInterfaces", "Instances", "Subnets", "RouteTables", "NetworkAcls", "NatGateways", "Vpcs", "VpcEndpoints", "SecurityGroupRules"}) {
 			w.WantCalls("ec2:Describe"+listing, 2)
 		}
 		w.WantCalls("elasticloadbalancing:DescribeTargetGroups", 1)

@@ -224,7 +224,7 @@ func TestOnlyARefreshToANewConfigurationMakesAPoolBusy(t *testing.T) {
 	})
 }
 
-func TestABalancersTargetGroupsAreKnownByTagsOrByTargets(t *testing.T) {
+func TestABalancersTargetGroupsAreKnownByTheirTargets(t *testing.T) {
 	kit.Virtual(t, kit.Spec{}, func(w *kit.World) {
 		vpc, nodes := w.Network, w.Pool("web").Nodes
 		pod := w.DelegatePrefix(nodes[0].Secondary[0])[0].Addr().Next()
@@ -236,7 +236,7 @@ func TestABalancersTargetGroupsAreKnownByTagsOrByTargets(t *testing.T) {
 		vpc.TargetGroup("stranger", sandbox.TargetGroupSpec{Balancer: alb.ARN, Targets: theirs})
 		vpc.TargetGroup("unused", sandbox.TargetGroupSpec{Targets: []sandbox.Target{{ID: nodes[0].ID}}})
 		pods := vpc.TargetGroup("pods", sandbox.TargetGroupSpec{Balancer: alb.ARN, HealthCheckPort: 8081, Targets: []sandbox.Target{{ID: pod.String(), Port: 8080}}})
-		ports := vpc.TargetGroup("ports", sandbox.TargetGroupSpec{Balancer: nlb.ARN, Port: 30080, Targets: []sandbox.Target{{ID: nodes[0].ID}, {ID: nodes[1].ID, State: "draining"}}})
+		ports := vpc.TargetGroup("ports", sandbox.TargetGroupSpec{Balancer: nlb.ARN, Port: 30080, Tags: sandbox.Tags{topology.ControllerClusterKey: "other"}, Targets: []sandbox.Target{{ID: nodes[0].ID}, {ID: nodes[1].ID, State: "draining"}}})
 		w.VPC(sandbox.VPCSpec{}).Balancer("elsewhere", sandbox.BalancerSpec{})
 
 		balancers := surveyOf(w).LoadBalancers
@@ -244,14 +244,15 @@ func TestABalancersTargetGroupsAreKnownByTagsOrByTargets(t *testing.T) {
 			return find(w, balancers, func(b topology.LoadBalancer) bool { return strings.Contains(b.Name, name) })
 		}
 		wantEqual(w, "the ALB's", named("alb").TargetGroups, []topology.TargetGroup{
-			{Name: "pods", ARN: pods, Protocols: ids{"tcp"}, Members: []topology.Member{{Address: pod, Port: 8080, HealthPort: 8081}}},
+			{Name: "pods", ARN: pods, Protocols: ids{"tcp"}, Members: []topology.Member{{Address: pod, Port: 8080, HealthPort: 8081, State: "healthy"}}},
 		})
 		wantEqual(w, "the NLB's", named("nlb").TargetGroups, []topology.TargetGroup{
-			{Name: "ports", ARN: ports, Protocols: ids{"tcp"}, PreservesClientIP: true, Members: []topology.Member{{InstanceID: nodes[0].ID, Port: 30080, HealthPort: 30080}}},
+			{Name: "ports", ARN: ports, Protocols: ids{"tcp"}, PreservesClientIP: true, Members: []topology.Member{{InstanceID: nodes[0].ID, Port: 30080, HealthPort: 30080, State: "healthy"}}},
 		})
 		wantEqual(w, "counts", []int{len(balancers), len(named("theirs").TargetGroups), len(named("empty").TargetGroups)}, []int{4, 0, 1})
 		kit.WantIDs(w.T, named("nlb").InterfaceIDs, nlb.Interfaces...)
-		w.WantCalls("elasticloadbalancing:DescribeTargetHealth", 4)
+		w.WantCalls("elasticloadbalancing:DescribeTargetHealth", 5)
+		w.WantCalls("elasticloadbalancing:DescribeListeners", 2)
 		w.WantCalls("elasticloadbalancing:DescribeTargetGroupAttributes", 1)
 		w.WantCalls("elasticloadbalancing:DescribeTags", 1)
 	})
@@ -263,6 +264,7 @@ func addEverything(w *kit.World) {
 	w.Cluster.Expose("web", sandbox.ExposeSpec{Type: sandbox.Network, Targets: []sandbox.Target{{ID: pool.Nodes[0].ID}}})
 	w.VPC(sandbox.VPCSpec{}).Group("selected", sandbox.Tags{topology.DiscoveryKey: w.Cluster.Name})
 	w.Network.Endpoint("s3", sandbox.EndpointSpec{Gateway: true})
+	w.Network.SetDNS(sandbox.DNSSpec{NoHostnames: true})
 }
 
 func TestAnOptionalPartThatFailsIsOneQuickGap(t *testing.T) {
@@ -270,6 +272,8 @@ func TestAnOptionalPartThatFailsIsOneQuickGap(t *testing.T) {
 		"ec2:DescribeRouteTables": topology.PartRoutes, "ec2:DescribeNetworkAcls": topology.PartACLs, "ec2:DescribeNatGateways": topology.PartNATGateways,
 		"ec2:DescribeSecurityGroupVpcAssociations": topology.PartAssociations, "eks:ListAddons": topology.PartAddons,
 		"ec2:DescribeManagedPrefixLists": topology.PartRouteLists, "autoscaling:DescribeInstanceRefreshes": topology.PartRefreshes,
+		"ec2:DescribeVpcs": topology.PartVPC, "ec2:DescribeDhcpOptions": topology.PartVPC, "ec2:DescribeVpcAttribute": topology.PartDNS,
+		"eks:ListPodIdentityAssociations": topology.PartPodIdentities, "elasticloadbalancing:DescribeListeners": topology.PartListeners,
 	}
 	for _, action := range []string{"LoadBalancers", "TargetGroups", "Tags", "TargetHealth", "TargetGroupAttributes"} {
 		parts["elasticloadbalancing:Describe"+action] = topology.PartLoadBalancers
@@ -280,7 +284,7 @@ func TestAnOptionalPartThatFailsIsOneQuickGap(t *testing.T) {
 			fault, start := w.Inject(sandbox.Fault{Action: action, Kind: kind, Repeat: sandbox.Always}), time.Now()
 			defer fault.Remove()
 			survey := surveyOf(w)
-			if len(survey.Gaps) != 1 || survey.Gaps[0].Part != part || !part.Optional() || !strings.Contains(survey.Gaps[0].Cause, action) {
+			if len(survey.Gaps) != 1 || survey.Gaps[0].Part != part || !part.Optional() || slices.Contains(survey.Read, part) || !strings.Contains(survey.Gaps[0].Cause, action) {
 				w.T.Errorf("%s, fault %d: gaps %+v", action, kind, survey.Gaps)
 			}
 			if took := time.Since(start); took > 30*time.Second || len(survey.Pools) != 1 || !survey.Deleted("sg-absent") {

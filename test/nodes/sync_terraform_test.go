@@ -37,8 +37,8 @@ func TestSyncAddsANewGroupInTheChosenPoolsAndKeepsTheInstances(t *testing.T) {
 		ConfigStateChecks: append(synced(old), kit.Attr(address, knownvalue.StringExact(w.Cluster.ARN), "id")),
 	}, kit.Step{Config: syncConfig("pools = []", "remove_extra = true"), ConfigStateChecks: synced()})
 	root.WantWarning("Node changes", "self_managed/Workers: add "+w.extra+" on 3 nodes")
-	root.WantWarning("Pool left alone: self_managed/typo: no such pool", "self_managed/Workers, self_managed/other")
-	root.WantWarning("Pool left alone: karpenter/spot: only managed and self-managed")
+	root.WantWarning("Pool left alone", "self_managed/typo: no such pool", "self_managed/Workers, self_managed/other")
+	root.WantWarning("Pool left alone", "karpenter/spot: only managed and self-managed")
 	// The run has ended with a destroy, which must have changed nothing.
 	w.WantGroups(append(workers.InstanceIDs(), follower), w.node, w.extra)
 	w.WantGroups([]string{custom}, pods)

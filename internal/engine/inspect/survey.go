@@ -45,10 +45,8 @@ func SurveyWithReasons(ctx context.Context, op *engine.Op, target engine.Target,
 
 // Survey is the package's Survey for one cluster of the fleet.
 func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology.IDs) (*topology.Survey, error) {
-	return f.survey(ctx, target, slices.DeleteFunc(topology.AWSParts(), func(part topology.Part) bool {
-		return slices.Contains([]topology.Part{topology.PartVPC, topology.PartDNS, topology.PartListeners, topology.PartPodIdentities}, part)
-	}), func(ctx context.Context, s *surveyor) error {
-		steps := append(s.networkSteps(), s.readAddons, s.listBalancers, s.readSelectedGroups, s.readKubernetes,
+	return f.survey(ctx, target, topology.AWSParts(), func(ctx context.Context, s *surveyor) error {
+		steps := append(s.networkSteps(), s.readDNS, s.readAddons, s.readPodIdentities, s.listBalancers, s.readSelectedGroups, s.readKubernetes,
 			fill(s, &s.Interfaces, topology.PartInterfaces, s.vpcInterfaces),
 			func(ctx context.Context) error { return s.readCompute(ctx, s.bareInstances) })
 		if err := awsapi.Together(ctx, steps...); err != nil {
@@ -105,6 +103,8 @@ func (s *surveyor) note(ctx context.Context, part topology.Part, err error) erro
 	gap := topology.Gap{Part: part, Cause: call.Error() + ".", Remedy: cmp.Or(call.Advice(), "Correct what AWS's message names, and run it again.")}
 	if part == topology.PartFargate {
 		gap.Remedy = fargateRemedy
+	} else if part == topology.PartVPC && call.Class == awsapi.Denied {
+		gap.Remedy = vpcRemedy
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -124,6 +124,7 @@ func (s *surveyor) saw(parts ...topology.Part) bool {
 // networkSteps read the parts of the VPC whose size does not follow the number of nodes.
 func (s *surveyor) networkSteps() []step {
 	return []step{
+		s.readVPCRanges,
 		fill(s, &s.Subnets, topology.PartSubnets, s.client.Subnets),
 		fill(s, &s.RouteTables, topology.PartRoutes, s.client.RouteTables),
 		fill(s, &s.ACLs, topology.PartACLs, s.client.ACLs),
@@ -171,6 +172,11 @@ func (s *surveyor) addGroups(ctx context.Context, groups topology.Groups, err er
 func (s *surveyor) readAddons(ctx context.Context) (err error) {
 	s.Addons, err = s.client.Addons(awsapi.Optional(ctx), s.Cluster.Name)
 	return s.note(ctx, topology.PartAddons, err)
+}
+
+func (s *surveyor) readPodIdentities(ctx context.Context) (err error) {
+	s.PodIdentities, err = s.client.PodIdentities(awsapi.Optional(ctx), s.Cluster.Name)
+	return s.note(ctx, topology.PartPodIdentities, err)
 }
 
 // split divides a listing as soon as its first page is full, since the subnets are read anyway.

@@ -1,20 +1,32 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
+// listBalancers keeps the balancers of one API when the other fails.
 func (s *surveyor) listBalancers(ctx context.Context) error {
-	byVPC, err := once(awsapi.Optional(ctx), s, "load balancers", s.client.LoadBalancers)
-	s.LoadBalancers = slices.Clone(byVPC[s.Cluster.VPCID])
-	return s.note(ctx, topology.PartLoadBalancers, err)
+	var current, classic map[string][]topology.LoadBalancer
+	var currentErr, classicErr error
+	var listings sync.WaitGroup
+	listings.Go(func() { current, currentErr = once(awsapi.Optional(ctx), s, "load balancers", s.client.LoadBalancers) })
+	listings.Go(func() {
+		classic, classicErr = once(awsapi.Optional(ctx), s, "classic load balancers", s.client.ClassicBalancers)
+	})
+	listings.Wait()
+	s.LoadBalancers = slices.Concat(current[s.Cluster.VPCID], classic[s.Cluster.VPCID])
+	slices.SortFunc(s.LoadBalancers, func(a, b topology.LoadBalancer) int { return cmp.Compare(a.ID(), b.ID()) })
+	return s.note(ctx, topology.PartLoadBalancers, cmp.Or(currentErr, classicErr))
 }
 
 // findBalancerInterfaces gives each balancer its interfaces, which name it in their description.
@@ -31,92 +43,118 @@ func (s *surveyor) findBalancerInterfaces() {
 	}
 }
 
-// taggedTargetGroup is a target group with the clusters that its tags give it to.
-type taggedTargetGroup struct {
-	awsapi.ListedTargetGroup
-	clusters topology.IDs
-}
-
-// readTargets gives each balancer those of its target groups that serve the cluster.
+// readTargets gives each balancer its tags and those of its target groups that serve the cluster.
 func (s *surveyor) readTargets(ctx context.Context, pools []topology.Pool) error {
 	s.findBalancerInterfaces()
-	if len(s.LoadBalancers) == 0 || len(pools) == 0 {
+	if len(s.LoadBalancers) == 0 {
 		return nil
 	}
-	groups, err := s.ownTargetGroups(awsapi.Optional(ctx), pools)
-	for i := range s.LoadBalancers {
-		for _, group := range groups {
-			if balancer := &s.LoadBalancers[i]; group.BalancerARNs.Has(balancer.ARN) {
-				balancer.TargetGroups = append(balancer.TargetGroups, group.TargetGroup)
+	var tags map[string]topology.Tags
+	var groups map[string][]topology.TargetGroup
+	err := awsapi.Together(awsapi.Optional(ctx),
+		func(ctx context.Context) (err error) {
+			tags, err = once(ctx, s, "tags of the load balancers of "+s.Cluster.VPCID, func(ctx context.Context) (map[string]topology.Tags, error) {
+				return s.client.BalancerTags(ctx, s.LoadBalancers)
+			})
+			return s.note(ctx, topology.PartLoadBalancers, err)
+		},
+		func(ctx context.Context) (err error) {
+			if len(pools) > 0 {
+				groups, err = once(ctx, s, "target groups of "+s.Cluster.VPCID, s.vpcTargetGroups)
 			}
-		}
-	}
-	return s.note(ctx, topology.PartLoadBalancers, err)
-}
-
-// ownTargetGroups asks for the members of the groups that tags give to this cluster or to none. One that is bound with
-// a TargetGroupBinding has no tags, so only its members tell it from a stranger's.
-func (s *surveyor) ownTargetGroups(ctx context.Context, pools []topology.Pool) ([]taggedTargetGroup, error) {
-	all, err := ofVPC(ctx, s, topology.PartLoadBalancers, s.vpcTargetGroups)
-	if err != nil {
-		return nil, err
-	}
-	groups := slices.DeleteFunc(slices.Clone(all), func(g taggedTargetGroup) bool { return len(g.clusters) > 0 && !g.clusters.Has(s.Cluster.Name) })
-	err = forEachTargetGroup(ctx, groups, func(ctx context.Context, g *taggedTargetGroup) (err error) {
-		g.Members, err = once(ctx, s, "members of "+g.ARN, func(ctx context.Context) ([]topology.Member, error) {
-			return s.client.Members(ctx, g.ListedTargetGroup)
+			return s.note(ctx, topology.PartLoadBalancers, err)
 		})
-		return err
-	})
-	if err != nil || len(groups) == 0 {
-		return nil, err
-	}
-	var members []topology.Member
-	for _, group := range groups {
-		members = append(members, group.Members...)
-	}
-	inCluster := nodes.Hosted(pools, members)
-	groups = slices.DeleteFunc(groups, func(g taggedTargetGroup) bool {
-		return len(g.clusters) == 0 && !slices.ContainsFunc(g.Members, inCluster)
-	})
-	err = forEachTargetGroup(ctx, groups, func(ctx context.Context, g *taggedTargetGroup) (err error) {
-		if len(g.Members) > 0 && slices.ContainsFunc(s.LoadBalancers, func(b topology.LoadBalancer) bool { return b.Network && g.BalancerARNs.Has(b.ARN) }) {
-			g.PreservesClientIP, err = s.client.PreservesClientIP(ctx, g.TargetGroup)
-		}
-		return err
-	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return groups, nil
+	for i := range s.LoadBalancers {
+		balancer := &s.LoadBalancers[i]
+		balancer.Tags, balancer.TargetGroups = tags[balancer.ID()], slices.Concat(balancer.TargetGroups, groups[balancer.ARN])
+	}
+	s.keepOwnTargetGroups(pools)
+	return awsapi.Together(awsapi.Optional(ctx), s.readListeners, s.readClientPreservation)
 }
 
-// vpcTargetGroups returns the target groups that the VPC's balancers use.
-func (s *surveyor) vpcTargetGroups(ctx context.Context, _ string) ([]taggedTargetGroup, error) {
+// vpcTargetGroups returns the target groups of the VPC's balancers with their members, by balancer. Tags cannot save a
+// call here: a group that is tagged for one cluster can hold another's nodes.
+func (s *surveyor) vpcTargetGroups(ctx context.Context) (map[string][]topology.TargetGroup, error) {
+	arns := topology.NewIDs(lists.Map(s.LoadBalancers, func(b topology.LoadBalancer) string { return b.ARN })...)
+	if len(arns) == 0 {
+		return nil, nil
+	}
 	listed, err := once(ctx, s, "target groups", s.client.TargetGroups)
 	if err != nil {
 		return nil, err
 	}
-	var groups []taggedTargetGroup
-	var arns []string
-	for _, group := range listed {
-		if slices.ContainsFunc(s.LoadBalancers, func(b topology.LoadBalancer) bool { return group.BalancerARNs.Has(b.ARN) }) {
-			groups, arns = append(groups, taggedTargetGroup{ListedTargetGroup: group}), append(arns, group.ARN)
+	groups := lists.Where(listed, func(g awsapi.ListedTargetGroup) bool { return slices.ContainsFunc(g.BalancerARNs, arns.Has) })
+	err = forEach(ctx, groups, func(ctx context.Context, g *awsapi.ListedTargetGroup) (err error) {
+		g.Members, err = s.client.Members(ctx, *g)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	byBalancer := map[string][]topology.TargetGroup{}
+	for _, group := range groups {
+		for _, arn := range group.BalancerARNs {
+			byBalancer[arn] = append(byBalancer[arn], group.TargetGroup)
 		}
 	}
-	tags, err := s.client.TargetGroupTags(ctx, arns)
-	for i := range groups {
-		found := tags[groups[i].ARN]
-		groups[i].clusters = found.Clusters().With(found["elbv2.k8s.aws/cluster"])
-	}
-	return groups, err
+	return byBalancer, nil
 }
 
-func forEachTargetGroup(ctx context.Context, groups []taggedTargetGroup, read func(context.Context, *taggedTargetGroup) error) error {
+// keepOwnTargetGroups keeps the groups that hold a node or pod of the cluster, and the empty ones of its own balancers.
+func (s *surveyor) keepOwnTargetGroups(pools []topology.Pool) {
+	var members []topology.Member
+	for _, balancer := range s.LoadBalancers {
+		for _, group := range balancer.TargetGroups {
+			members = append(members, group.Members...)
+		}
+	}
+	inCluster := nodes.Hosted(pools, members)
+	for i := range s.LoadBalancers {
+		balancer := &s.LoadBalancers[i]
+		tagged := balancer.Tags.Served().Has(s.Cluster.Name)
+		balancer.TargetGroups = lists.Where(balancer.TargetGroups, func(g topology.TargetGroup) bool {
+			return tagged && len(g.Members) == 0 || slices.ContainsFunc(g.Members, inCluster)
+		})
+	}
+}
+
+// readListeners asks only about the cluster's balancers that have groups, which could shut a listener's clients out.
+func (s *surveyor) readListeners(ctx context.Context) error {
+	return s.note(ctx, topology.PartListeners, forEach(ctx, s.LoadBalancers, func(ctx context.Context, b *topology.LoadBalancer) (err error) {
+		if !b.Classic && len(b.GroupIDs) > 0 && b.Serves(s.Cluster.Name) {
+			b.Listeners, err = s.client.Listeners(ctx, b.ARN)
+		}
+		return err
+	}))
+}
+
+// readClientPreservation empties a group whose setting it could not read, since that says where its traffic comes from.
+func (s *surveyor) readClientPreservation(ctx context.Context) error {
+	var groups []*topology.TargetGroup
+	for i := range s.LoadBalancers {
+		for j := range s.LoadBalancers[i].TargetGroups {
+			if group := &s.LoadBalancers[i].TargetGroups[j]; s.LoadBalancers[i].Network && len(group.Members) > 0 {
+				groups = append(groups, group)
+			}
+		}
+	}
+	err := forEach(ctx, groups, func(ctx context.Context, g **topology.TargetGroup) (err error) {
+		if (*g).PreservesClientIP, err = s.client.PreservesClientIP(ctx, **g); err != nil {
+			(*g).Members = nil
+		}
+		return err
+	})
+	return s.note(ctx, topology.PartLoadBalancers, err)
+}
+
+func forEach[T any](ctx context.Context, items []T, read func(context.Context, *T) error) error {
 	batch, ctx := errgroup.WithContext(ctx)
 	batch.SetLimit(awsapi.Concurrency)
-	for i := range groups {
-		batch.Go(func() error { return read(ctx, &groups[i]) })
+	for i := range items {
+		batch.Go(func() error { return read(ctx, &items[i]) })
 	}
 	return batch.Wait()
 }

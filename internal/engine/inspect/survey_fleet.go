@@ -71,11 +71,11 @@ func once[T any](ctx context.Context, s *surveyor, what string, read func(contex
 
 // ofVPC reads one part of the cluster's VPC, once for all the clusters in it.
 func ofVPC[T any](ctx context.Context, s *surveyor, part topology.Part, read func(ctx context.Context, vpcID string) (T, error)) (T, error) {
-	return once(patience(ctx, part), s, string(part)+" of "+s.Cluster.VPCID, func(ctx context.Context) (T, error) { return read(ctx, s.Cluster.VPCID) })
+	return once(withRetryBudget(ctx, part), s, string(part)+" of "+s.Cluster.VPCID, func(ctx context.Context) (T, error) { return read(ctx, s.Cluster.VPCID) })
 }
 
-// patience keeps a part that the survey can do without from holding it up.
-func patience(ctx context.Context, part topology.Part) context.Context {
+// withRetryBudget keeps a part that the survey can do without from holding it up.
+func withRetryBudget(ctx context.Context, part topology.Part) context.Context {
 	if part.Optional() {
 		return awsapi.Optional(ctx)
 	}

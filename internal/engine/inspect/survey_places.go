@@ -26,7 +26,7 @@ func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places 
 	parts := []topology.Part{
 		topology.PartCluster, topology.PartNodes, topology.PartFargate, topology.PartGroups, topology.PartRules, topology.PartAssociations,
 		topology.PartPrefixLists, topology.PartRouteLists, topology.PartSubnets, topology.PartEndpoints, topology.PartInterfaces,
-		topology.PartRoutes, topology.PartACLs, topology.PartNATGateways, topology.PartDetails,
+		topology.PartRoutes, topology.PartACLs, topology.PartNATGateways, topology.PartVPC, topology.PartDetails,
 	}
 	if len(names[traffic.LoadBalancerPlace]) > 0 {
 		parts = append(parts, topology.PartLoadBalancers)

@@ -26,7 +26,12 @@ func (s *surveyor) readRules(ctx context.Context, pools []topology.Pool, extra t
 	}
 	var localRules, otherRules []topology.Rule
 	err := awsapi.Together(ctx,
-		func(ctx context.Context) error { return s.readForeignGroups(ctx, ids, carried) },
+		func(ctx context.Context) error {
+			if err := s.readForeignGroups(ctx, ids, carried); err != nil {
+				return err
+			}
+			return s.readRemoteRanges(ctx, extra.Without(lists))
+		},
 		func(ctx context.Context) (err error) {
 			if len(local) > 0 {
 				localRules, err = ofVPC(ctx, s, topology.PartRules, s.vpcRules)
@@ -136,7 +141,7 @@ func (s *surveyor) readPrefixLists(ctx context.Context, asked, groupsInUse topol
 		part = topology.PartPrefixLists
 	}
 	ids := topology.NewIDs(named...).Without(known)
-	lists, err := once(patience(ctx, part), s, string(part)+" "+ids.String(), func(ctx context.Context) (map[string]topology.PrefixList, error) {
+	lists, err := once(withRetryBudget(ctx, part), s, string(part)+" "+ids.String(), func(ctx context.Context) (map[string]topology.PrefixList, error) {
 		return s.client.PrefixLists(ctx, ids)
 	})
 	maps.Copy(s.PrefixLists, lists)

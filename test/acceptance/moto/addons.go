@@ -41,6 +41,11 @@ func (p *proxy) listAddons(_ context.Context, x *exchange) error {
 	return x.amend(document{"addons": slices.Sorted(maps.Keys(p.clusters[x.PathValue("cluster")].addons))})
 }
 
+// listNoPodIdentity answers for moto, which has no Pod Identity.
+func listNoPodIdentity(_ context.Context, x *exchange) error {
+	return x.amend(document{"associations": []document{}})
+}
+
 func (p *proxy) describeAddon(_ context.Context, x *exchange) error {
 	name := x.PathValue("addon")
 	if a := p.clusters[x.PathValue("cluster")].addons[name]; a != nil {

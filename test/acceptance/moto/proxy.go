@@ -66,6 +66,7 @@ func newProxy(upstream *url.URL, fail func(string, ...any)) *proxy {
 	p.route("GET /clusters/{cluster}/addons", p.requireCluster, p.listAddons)
 	p.route("GET /clusters/{cluster}/addons/{addon}", p.requireCluster, p.describeAddon)
 	p.route("DELETE /clusters/{cluster}/addons/{addon}", p.requireCluster, p.describeAddon, p.deleteAddon)
+	p.route("GET /clusters/{cluster}/pod-identity-associations", p.requireCluster, listNoPodIdentity)
 	p.route("POST /tags/{arn...}", p.tagResource)
 	p.route("POST /{$}", p.dispatch)
 	p.route("/", p.forward)

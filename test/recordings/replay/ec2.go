@@ -39,7 +39,7 @@ func (s server) ec2(c call) (object, *fault) {
 		return s.page(c, listing)
 	case "Instances", "InternetGateways", "NetworkInterfaces", "SecurityGroupRules", "SecurityGroups", "Subnets", "VpcEndpoints", "Vpcs":
 		return s.page(c, listing)
-	case "SecurityGroupVpcAssociations":
+	case "SecurityGroupVpcAssociations", "VpcAttribute":
 		return nil, denied("UnauthorizedOperation", "ec2:"+c.action())
 	}
 	return nil, s.unknown("ec2:" + c.action())

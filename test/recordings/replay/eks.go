@@ -30,6 +30,9 @@ func (s server) eks(r *http.Request) (object, *fault) {
 	if path[2] == "addons" {
 		return nil, denied("AccessDeniedException", "eks:ListAddons")
 	}
+	if path[2] == "pod-identity-associations" {
+		return nil, denied("AccessDeniedException", "eks:ListPodIdentityAssociations")
+	}
 	kind, known := eksKinds[path[2]]
 	if !known {
 		return nil, s.unknown(r.URL.Path)
