@@ -42,7 +42,7 @@ type Settings struct {
 
 // Endpoints override the services' URLs.
 type Endpoints struct {
-	AutoScaling, EC2, EKS, LoadBalancing, STS string
+	AutoScaling, EC2, EKS, LoadBalancing, RDS, STS string
 }
 
 // Session makes one client for each region, on first use. It keeps credentials

@@ -17,6 +17,7 @@ type cloud struct {
 	balancers           table[*balancer]    // by ARN
 	targetGroups        table[*targetGroup] // by ARN
 	networks            table[*network]
+	databases           table[*database] // by ARN
 	routeTables         table[*routeTable]
 	acls                table[*acl]
 	natGateways         table[*natGateway]

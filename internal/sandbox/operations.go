@@ -82,6 +82,10 @@ var operations = map[string]operation{
 	"ec2:DeleteNetworkInterface":          {handle: (*Server).deleteNetworkInterface, params: "NetworkInterfaceId", write: true},
 	"ec2:DeleteSecurityGroup":             {handle: (*Server).deleteSecurityGroup, params: "GroupId", write: true},
 
+	"rds:DescribeDBInstances": {handle: (*Server).describeDBInstances, params: "Marker MaxRecords"},
+	"rds:DescribeDBClusters":  {handle: (*Server).describeDBClusters, params: "Marker MaxRecords"},
+	"rds:DescribeDBProxies":   {handle: (*Server).describeDBProxies, params: "Marker MaxRecords"},
+
 	"elasticloadbalancing:DescribeLoadBalancers":          {handle: (*Server).describeLoadBalancers, params: elbListing + "LoadBalancerArns Names"},
 	"elasticloadbalancing:DescribeTargetGroups":           {handle: (*Server).describeTargetGroups, params: elbListing + "LoadBalancerArn TargetGroupArns"},
 	"elasticloadbalancing:DescribeListeners":              {handle: (*Server).describeListeners, params: elbListing + "LoadBalancerArn"},

@@ -27,6 +27,7 @@ var dialects = map[string]dialect{
 	"ec2":         {"MaxResults", "NextToken", "nextToken", "InvalidPaginationToken", "item"},
 	"eks":         {"maxResults", "nextToken", "nextToken", "InvalidParameterException", ""},
 	"autoscaling": {"MaxRecords", "NextToken", "NextToken", "InvalidNextToken", "member"},
+	"rds":         {"MaxRecords", "Marker", "Marker", "InvalidParameterValue", ""},
 	loadBalancing: {"PageSize", "Marker", "NextMarker", "ValidationError", "member"},
 }
 

@@ -111,7 +111,7 @@ func HTTPS(source string) sandbox.Rule {
 func (w *World) Settings() awsapi.Settings {
 	settings := awsapi.Settings{
 		Region: w.Region, AccessKey: w.AccessKey, SecretKey: sandbox.SecretKey,
-		Endpoints: awsapi.Endpoints{AutoScaling: w.URL, EC2: w.URL, LoadBalancing: w.URL, EKS: w.URL, STS: w.URL},
+		Endpoints: awsapi.Endpoints{AutoScaling: w.URL, EC2: w.URL, LoadBalancing: w.URL, EKS: w.URL, RDS: w.URL, STS: w.URL},
 	}
 	if w.inMemory {
 		settings.Transport = w.Transport()

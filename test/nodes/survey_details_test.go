@@ -155,6 +155,33 @@ func TestSurveyReadsListenersZonesAndClassicBalancers(t *testing.T) {
 	})
 }
 
+func TestADatabaseIsReadOnlyWhenItIsNamed(t *testing.T) {
+	kit.Virtual(t, kit.Spec{}, func(w *kit.World) {
+		other := w.VPC(sandbox.VPCSpec{CIDR: "10.1.0.0/16"})
+		group := other.Group("database", nil)
+		create := func(name string, kind sandbox.DatabaseKind) sandbox.Database {
+			return other.Database(name, sandbox.DatabaseSpec{Kind: kind, Groups: ids{group}})
+		}
+		orders, aurora, proxy := create("orders", sandbox.DBInstance), create("aurora", sandbox.DBCluster), create("pooled", sandbox.DBProxy)
+		wantEqual(w, "read without being named", surveyOf(w).Saw(topology.PartDatabases), false)
+		w.WantCalls("rds:*", 0)
+
+		w.SetQuirks(sandbox.Quirks{PageSize: 1})
+		for name, arn := range map[string]string{
+			strings.ToUpper(orders.Host) + ".": orders.ARN, orders.ARN: orders.ARN, aurora.ReaderHost: aurora.ARN, aurora.ARN: aurora.ARN, proxy.Host: proxy.ARN,
+		} {
+			survey := surveyOf(w, name)
+			found := find(w, survey.Databases, func(d topology.Database) bool { return d.Named(name) })
+			wantEqual(w, name, slices.Concat(ids{found.ARN, found.VPCID}, found.GroupIDs, found.SubnetIDs), slices.Concat(ids{arn, other.ID, group}, topology.NewIDs(other.Subnets...)))
+			wantEqual(w, "databases, and the rules of its group", []int{len(survey.Databases), len(survey.Rules[group])}, []int{1, 1})
+		}
+		survey := surveyOf(w, "gone."+orders.Host)
+		wantEqual(w, "one that does not exist", survey.Saw(topology.PartDatabases) && len(survey.Databases) == 0, true)
+		w.Deny("rds:DescribeDBInstances")
+		kit.WantPhrases(w.T, fmt.Sprint(surveyOf(w, orders.Host).Gaps), "Allow rds:DescribeDBInstances")
+	})
+}
+
 func TestARoleWithoutTheNewestActionsKeepsItsVerdictAndHearsOfThemOnce(t *testing.T) {
 	actions := ids{
 		"ec2:DescribeVpcAttribute", "eks:ListPodIdentityAssociations", "elasticloadbalancing:DescribeListeners", "ec2:DescribeVpcs", "ec2:DescribeDhcpOptions",

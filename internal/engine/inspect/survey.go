@@ -33,7 +33,7 @@ type surveyor struct {
 type step = func(context.Context) error
 
 // Survey reads everything that diagnosis needs. extra are groups and prefix lists that the user asks about beyond
-// those of the cluster and its VPC.
+// those of the cluster and its VPC, and the host names or ARNs of databases.
 func Survey(ctx context.Context, op *engine.Op, target engine.Target, extra topology.IDs) (*topology.Survey, error) {
 	return (&Fleet{op: op, alone: true}).Survey(ctx, target, extra)
 }
@@ -46,7 +46,7 @@ func SurveyWithReasons(ctx context.Context, op *engine.Op, target engine.Target,
 // Survey is the package's Survey for one cluster of the fleet.
 func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology.IDs) (*topology.Survey, error) {
 	return f.survey(ctx, target, topology.AWSParts(), func(ctx context.Context, s *surveyor) error {
-		steps := append(s.networkSteps(), s.readDNS, s.readAddons, s.readPodIdentities, s.listBalancers, s.readSelectedGroups, s.readKubernetes,
+		steps := append(s.networkSteps(), s.readDNS, s.readAddons, s.readPodIdentities, s.listBalancers, s.readSelectedGroups, s.readKubernetes, s.readDatabases(extra),
 			fill(s, &s.Interfaces, topology.PartInterfaces, s.vpcInterfaces),
 			func(ctx context.Context) error { return s.readCompute(ctx, s.bareInstances) })
 		if err := awsapi.Together(ctx, steps...); err != nil {
@@ -55,7 +55,7 @@ func (f *Fleet) Survey(ctx context.Context, target engine.Target, extra topology
 		if err := s.attachInterfaces(ctx); err != nil {
 			return err
 		}
-		extra := extra.With(s.addKubernetes()...)
+		extra := s.withDatabaseGroups(extra).With(s.addKubernetes()...)
 		pools := s.pools()
 		return awsapi.Together(ctx,
 			func(ctx context.Context) error { return s.readRefreshes(ctx, pools) },
