@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -73,54 +71,5 @@ func jsonDocuments(text []byte) (all []json.RawMessage, err error) {
 			return nil, errors.New("its JSON is cut short")
 		}
 		all = append(all, document)
-	}
-}
-
-var lineNumber = regexp.MustCompile(`line \d+`)
-
-func yamlDocuments(text []byte) (all []json.RawMessage, err error) {
-	if len(text) > MaxYAMLSize {
-		return nil, errTooLarge
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		document, err := nextAsJSON(decoder)
-		var repeated *yaml.TypeError
-		switch {
-		case errors.Is(err, io.EOF):
-			return all, nil
-		case errors.As(err, &repeated):
-			return nil, fmt.Errorf("its YAML repeats a key at %s; put a line of --- between documents", lineNumber.FindString(err.Error()))
-		case err != nil && lineNumber.MatchString(err.Error()):
-			return nil, fmt.Errorf("it is not valid YAML at %s", lineNumber.FindString(err.Error()))
-		case err != nil:
-			return nil, errors.New("it is neither JSON nor valid YAML")
-		case string(document) != "null":
-			all = append(all, document)
-		}
-	}
-}
-
-func nextAsJSON(decoder *yaml.Decoder) (json.RawMessage, error) {
-	var node yaml.Node
-	if err := decoder.Decode(&node); err != nil {
-		return nil, err
-	}
-	keepAsText(&node)
-	var value any
-	if err := node.Decode(&value); err != nil {
-		return nil, err
-	}
-	return json.Marshal(value)
-}
-
-// keepAsText keeps keys and dates as they are written, as kubectl does, since JSON has no other way to hold them.
-func keepAsText(node *yaml.Node) {
-	for i, child := range node.Content {
-		isKey := node.Kind == yaml.MappingNode && i%2 == 0 && child.Tag != "!!merge"
-		if child.Kind == yaml.ScalarNode && (isKey || child.Tag == "!!timestamp") {
-			child.Tag = "!!str"
-		}
-		keepAsText(child)
 	}
 }

@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,24 @@ func TestDumpsAsPeopleSaveThemGiveTheSameAnswer(t *testing.T) {
 		w.wantSame(want, "shop", "--kubernetes-from", w.file(text))
 	}
 	w.wantSame(want, append(lists.Map(objects, func(o object) string { return "--kubernetes-from=" + w.file(asJSON(o)) }), "shop", w.dump(), w.dump(others...))...)
+}
+
+func TestALargeListInYAMLIsReadWhole(t *testing.T) {
+	w := newWorld(t)
+	padding := newObject("v1", "ConfigMap", "shop/notes", object{"data": object{"text": strings.Repeat("items:\n- a line\n\nkind: List\n", 2000)}})
+	var objects []object
+	for _, o := range w.brokenCluster() {
+		objects = append(objects, padding, o)
+	}
+	text, want := w.asYAML(list(objects...)), w.wantBroken()
+	w.wantSame(want, "shop", "--kubernetes-from", w.file(text))
+	// kubectl does not indent the items.
+	text = bytes.ReplaceAll(text, []byte("\n    "), []byte("\n"))
+	w.wantSame(want, "shop", "--kubernetes-from", w.file(bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))))
+
+	before, after, _ := bytes.Cut(text, []byte("  kind: EC2NodeClass\n"))
+	w.want(w.ekssg("audit", "shop", "--kubernetes-from", w.file(slices.Concat(before, []byte("  kind: @\n"), after))), 2,
+		fmt.Sprintf("line %d.", 1+bytes.Count(before, []byte("\n"))))
 }
 
 func TestAListFromTheAPIItselfAndAHandWrittenManifestAreRead(t *testing.T) {
