@@ -196,3 +196,19 @@ func TestCandidatesMustServeDNSToPoolsButNotToEachOther(t *testing.T) {
 		t.Errorf("DNS fails for %v", unreached)
 	}
 }
+
+func TestANodeInTheSourcesOwnSubnetIsReachedPastAnACLHoweverManySubnetsThereAre(t *testing.T) {
+	t.Parallel()
+	s := plainSurvey()
+	for i := range 40 {
+		s.Subnets[fmt.Sprint("subnet-", i)] = topology.Subnet{CIDRs: []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("10.%d.0.0/16", i))}}
+	}
+	s.ACLs, s.Cluster.SubnetIDs = []topology.NetworkACL{{ID: "acl-shut", SubnetIDs: topology.Keys(s.Subnets)}}, topology.IDs{"subnet-7"}
+	addPool(s, "web", 0, "sg-p")
+	s.Pools[0].SubnetIDs = topology.Keys(s.Subnets)
+	flow := flowOf("control_plane", "pools", topology.HTTPS)
+	flow.ExpectBlocked = true
+	if path := New(t.Context(), s).Paths(flow)[0]; path.Verdict != reach.Allowed {
+		t.Errorf("%s: %s", path.Verdict, path.Reason())
+	}
+}

@@ -36,10 +36,9 @@ type targets struct {
 
 // targetSet is classes that fare alike.
 type targetSet struct {
-	number  int
-	members []*class
-	// elsewhere is a member in another subnet than the first, if there is one.
-	elsewhere *class
+	number   int
+	members  []*class
+	bySubnet map[string][]*class
 	// interfaces are those of all members, where a rule divides their one subnet.
 	interfaces []*topology.Interface
 	// twins holds, for each rule of a private group, the IDs of the rules that do the same for the other members.
@@ -96,7 +95,7 @@ func (n *Network) sortTargets(end *End, ports topology.Ports) *targets {
 			k.policy, k.SubnetID, k.Addresses, k.families = n.policies[c.SubnetID], "", reach.DualStack{}, [2]bool{c.Addresses[reach.IPv4] != nil, c.Addresses[reach.IPv6] != nil}
 		}
 		if sets[k] == nil {
-			sets[k] = &targetSet{number: len(t.sets), twins: map[string]*[]string{}, alike: map[string]*[]string{}}
+			sets[k] = &targetSet{number: len(t.sets), bySubnet: map[string][]*class{}, twins: map[string]*[]string{}, alike: map[string]*[]string{}}
 			t.sets = append(t.sets, sets[k])
 		}
 		t.setOf[c] = sets[k]
@@ -132,10 +131,8 @@ func (n *Network) privateRules(t *targets, c *class, ports topology.Ports) map[s
 }
 
 func (s *targetSet) add(c *class, rules map[string][]string) {
-	if s.members = append(s.members, c); s.elsewhere == nil && c.SubnetID != s.members[0].SubnetID {
-		s.elsewhere, s.interfaces = c, nil
-	}
-	if s.elsewhere == nil {
+	s.members, s.bySubnet[c.SubnetID] = append(s.members, c), append(s.bySubnet[c.SubnetID], c)
+	if len(s.bySubnet) == 1 {
 		s.interfaces = append(s.interfaces, c.Interfaces...)
 	}
 	for what, ids := range rules {
@@ -178,14 +175,13 @@ func (n *Network) facing(t *targets, source *class, ports topology.Ports) []targ
 		isLinked[c] = true
 	}
 	for _, set := range t.sets {
-		// Traffic within a subnet meets no ACL, so a member elsewhere speaks for more.
-		i := -1
-		if set.elsewhere != nil {
-			i = slices.IndexFunc(set.members, func(c *class) bool { return !isLinked[c] && c.SubnetID != source.SubnetID })
+		// Traffic within a subnet meets no ACL, so one member speaks for the source's subnet and one for the others.
+		near := set.bySubnet[source.SubnetID]
+		if i := slices.IndexFunc(near, func(c *class) bool { return !isLinked[c] }); i >= 0 {
+			all = append(all, t.speaker(set, near[i]))
 		}
-		first := slices.IndexFunc(set.members, func(c *class) bool { return !isLinked[c] })
-		for _, i := range slices.Compact([]int{first, i}) {
-			if i >= 0 {
+		if len(near) < len(set.members) {
+			if i := slices.IndexFunc(set.members, func(c *class) bool { return !isLinked[c] && c.SubnetID != source.SubnetID }); i >= 0 {
 				all = append(all, t.speaker(set, set.members[i]))
 			}
 		}
@@ -201,7 +197,7 @@ func (n *Network) facing(t *targets, source *class, ports topology.Ports) []targ
 // speaker returns a member as it stands for its set.
 func (t *targets) speaker(set *targetSet, member *class) target {
 	speaker := target{class: new(*member), set: set, shared: member.GroupIDs}
-	if set.elsewhere == nil {
+	if len(set.bySubnet) == 1 {
 		speaker.Interfaces = set.interfaces
 	}
 	if member.owner != set.members[0].owner || member.owner != set.members[len(set.members)-1].owner {
