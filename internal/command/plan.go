@@ -40,7 +40,7 @@ it could not run or could not judge a change that bears on a cluster. It never p
 			if err != nil {
 				return err
 			}
-			result, err := r.judgePlan(cmd.Context(), args[0], sources.Location{Dir: dir, DataDir: os.Getenv("TF_DATA_DIR")}, options)
+			result, err := r.judgePlan(cmd.Context(), args[0], sources.Location{Dir: dir, DataDir: os.Getenv("TF_DATA_DIR"), Workspace: os.Getenv("TF_WORKSPACE")}, options)
 			if err != nil {
 				return err
 			}

@@ -95,7 +95,11 @@ func (j *judge) causes(base modes, finding audit.Finding, symptoms []symptom, wo
 			return tried != nil && (tried.level(s) == j.before.level(s) || tried.level(s) < j.before.level(s) == worse)
 		}
 		suspects := lists.Where(j.touching, func(c *overlay.Change) bool { return base[c] != overlay.Skipped && j.suspect(c, s, worse) })
-		causes := search(suspects, asBefore)
+		causes := search(lists.Where(suspects, (*overlay.Change).CanUndo), asBefore)
+		if len(causes) == 0 {
+			// Undoing a replacement brings back all that the old object held, so it is tried only when nothing else explains.
+			causes = search(lists.Where(suspects, func(c *overlay.Change) bool { return !c.CanUndo() && c.Action.Deletes() }), asBefore)
+		}
 		if len(causes) == 0 && (j.trials.left > 0 || len(found) == 0) {
 			causes = j.makers(finding, s, worse)
 		}
@@ -110,7 +114,7 @@ func isNoEntry(change *overlay.Change) bool {
 
 // suspect rules out the changes that cannot have a part in a symptom, which saves trials.
 func (j *judge) suspect(change *overlay.Change, s symptom, worse bool) bool {
-	if !change.CanUndo() || !s.mayComeFrom(change) {
+	if !s.mayComeFrom(change) {
 		return false
 	}
 	path := j.pathOf(s, worse)

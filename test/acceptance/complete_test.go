@@ -103,7 +103,10 @@ func (e example) wantProblems(t *testing.T, want ...string) (problems []finding)
 }
 
 func (e example) build(t *testing.T) {
-	e.apply(t)
+	// The plan shows none of the rules that open this cluster's paths, so the verdict has to work them out.
+	if v := newPredictor(t, e.stack).predictAndApply(t, nil); v.exit != 0 {
+		t.Errorf("ekssg plan exits with %d:\n%s", v.exit, v.text)
+	}
 	e.wantTags(t, "primary", map[string]string{e.clusterTag(): "owned", "Environment": "production", "Team": "payments"})
 	e.wantWired(t)
 	e.wantLookups(t)

@@ -28,7 +28,7 @@ var Edits = []Edit{
 	blocks("inline_egress_narrowed", "aws_security_group.nodes"),
 	{Name: "group_tagged"},
 	{Name: "one_more_range", Warnings: []string{"apply_gap"}, CausedBy: []string{"aws_security_group_rule.api"}},
-	blocks("pool_without_rules", "aws_security_group.spare", `module.pool["batch"].aws_eks_node_group.this`),
+	blocks("pool_without_rules", `module.pool["batch"].aws_eks_node_group.this`),
 	{Name: "pool_like_the_first"},
 	blocks("latest_template_regrouped", "aws_launch_template.legacy"),
 	blocks("fargate_without_nat", "aws_eks_fargate_profile.public[0]"),

@@ -243,7 +243,7 @@ func (c *Change) IsEntry() bool {
 	return c.kind.role == entry
 }
 
-// CanUndo reports whether the rest of the plan makes sense without the change.
+// CanUndo is false for the creation or replacement of something that the rest of the plan builds on.
 func (c *Change) CanUndo() bool {
 	return c.kind.role != container || !c.Action.Creates()
 }

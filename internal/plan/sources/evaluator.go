@@ -21,6 +21,8 @@ import (
 type Location struct {
 	// Dir is the root module. DataDir is where init installed its modules, if that is not .terraform.
 	Dir, DataDir string
+	// Workspace is the one that the environment selects, if it does.
+	Workspace string
 }
 
 // StandIn fills in the attributes of an object that only the apply will make known, such as its ID.
@@ -31,6 +33,7 @@ type Evaluator struct {
 	ctx          context.Context
 	plan         *planfile.Plan
 	dir, dataDir string
+	selected     string
 	standIn      StandIn
 
 	// scopes are by the address of the module's instance.
@@ -57,7 +60,7 @@ var (
 // New prepares to evaluate. When ctx ends, every value that is asked for is unknown.
 func New(ctx context.Context, plan *planfile.Plan, at Location, standIn StandIn) *Evaluator {
 	e := &Evaluator{
-		ctx: ctx, plan: plan, dir: cmp.Or(at.Dir, "."), dataDir: cmp.Or(at.DataDir, ".terraform"), standIn: standIn,
+		ctx: ctx, plan: plan, dir: cmp.Or(at.Dir, "."), dataDir: cmp.Or(at.DataDir, ".terraform"), selected: at.Workspace, standIn: standIn,
 		modules: map[string]*module{}, files: map[string]cty.Value{}, references: map[*hclsyntax.Attribute][]hcl.Traversal{},
 		context: &hcl.EvalContext{Functions: map[string]function.Function{}},
 	}

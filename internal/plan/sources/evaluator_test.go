@@ -76,6 +76,7 @@ func TestExpressionsComeToWhatTerraformWouldMakeOfThem(t *testing.T) {
 		`"%{for k, g in group.g}${g.id} %{endfor}"`:                       "sg-a sg-b ",
 		`group.g[yamldecode(file("${path.module}/rules.yaml")).group].id`: "sg-a",
 		`module.picks["x"].id`:                                            "sg-b",
+		`group.g[terraform.workspace].id`:                                 "sg-b",
 		`module.plain.id`:                                                 "sg-a",
 		`group.g["a"].arn`:                                                "unknown",
 		`group.g["a"].arn == "" ? "x" : "y"`:                              "unknown",
@@ -91,7 +92,8 @@ func TestExpressionsComeToWhatTerraformWouldMakeOfThem(t *testing.T) {
 				  source = "./pick"
 				  from   = { groups = group.g }
 				}`,
-			"rules.yaml": "group: a\n",
+			".terraform/environment": "b",
+			"rules.yaml":             "group: a\n",
 			"pick/main.tf": `
 				variable "from" { type = object({ groups = map(object({ id = string })), key = optional(string, "a") }) }
 				output "id" { value = var.from.groups[var.from.key].id }`,

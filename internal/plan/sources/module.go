@@ -153,6 +153,18 @@ func (e *Evaluator) readManifest() map[string]string {
 	return dirs
 }
 
+// workspace does not take the default one for granted, since the plan may have been made in another checkout.
+func (e *Evaluator) workspace() cty.Value {
+	if e.selected == "" {
+		text, _ := e.readFile(e.path(filepath.Join(e.dataDir, "environment"))) // Without the file, it is not known.
+		e.selected = strings.TrimSpace(string(text))
+	}
+	if e.selected == "" {
+		return e.giveUp("The sources use terraform.workspace, which a plan does not record. Set TF_WORKSPACE.")
+	}
+	return cty.StringVal(e.selected)
+}
+
 // constant returns an argument that needs no evaluation, and null for any other.
 func constant(body *hclsyntax.Body, name string) cty.Value {
 	if attribute := body.Attributes[name]; attribute != nil {

@@ -181,6 +181,8 @@ func (s *scope) resolve(names tree, reference hcl.Traversal, bound bindings) {
 		return
 	}
 	switch root := path[0]; {
+	case (root == "terraform" || root == "tofu") && len(path) > 1 && path[1] == "workspace":
+		names.put(s.workspace(), path[:2]...)
 	case len(path) < 2, root == "data" && len(path) < 3, root == "ephemeral", root == "terraform", root == "tofu", root == "path" && path[1] == "cwd":
 		names.put(s.giveUp(fmt.Sprintf("The sources use %s, which a plan does not record.", strings.Join(path[:min(2, len(path))], "."))), root)
 	case root == "path":

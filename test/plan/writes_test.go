@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/test/kit"
+)
+
+// TestWritesAreTheRulesThatTheApplyChanges plans this provider's resources with a real Terraform, and then applies each plan.
+func TestWritesAreTheRulesThatTheApplyChanges(t *testing.T) {
+	t.Parallel()
+	w := kit.NewWorld(t, kit.Spec{})
+	w.Pool("web")
+	database, endpoints := w.Group("database"), w.Endpoint("sts")
+	w.Network.ServiceInterface(sandbox.RDS, sandbox.InterfaceSpec{Groups: []string{database}})
+	config := func(port int) string {
+		return fmt.Sprintf(`
+			resource "terraform_data" "database" { input = %q }
+			resource "ekssg_endpoint_access" "this" {
+			  claim_name                = "nodes"
+			  cluster_groups            = []
+			  source_security_group_ids = [%q]
+			  services                  = ["sts"]
+			}
+			resource "ekssg_access" "this" {
+			  cluster = %[3]q
+			  flows   = { database = { from = ["pools"], to = [terraform_data.database.output], port = %d } }
+			}
+			resource "ekssg_egress" "this" {
+			  cluster    = %[3]q
+			  depends_on = [ekssg_access.this, ekssg_endpoint_access.this]
+			}`, database, w.Cluster.Node, w.Cluster.ARN, port)
+	}
+	rules := func() (all []string) {
+		for _, id := range []string{w.Cluster.Primary, w.Cluster.Additional, w.Cluster.Node, database, endpoints} {
+			for _, r := range w.Rules(id) {
+				all = append(all, fmt.Sprint(id, " ", r.Egress, " ", max(0, r.From), " ", r.Peer))
+			}
+		}
+		return all
+	}
+	root := w.Root()
+	for step, text := range []string{config(5432), config(3306), ""} {
+		root.Configure(text)
+		root.MustPlan(true, "-out=tfplan")
+		r := ekssg(t, w.Settings(), root.MustRun("show", "-json", "tfplan").Stdout, "plan", "-", "--config", root.Dir, "--format", "json")
+		// The last step takes the endpoint's rule away again.
+		v, predicted := r.only(t, map[bool]int{true: 1}[text == ""]), rules()
+		for _, write := range v.Writes {
+			rule := fmt.Sprint(write.GroupID, " ", write.Direction == "egress", " ", write.Port, " ", write.Peer)
+			if write.Action == "add" {
+				predicted = append(predicted, rule)
+			} else {
+				i := slices.Index(predicted, rule)
+				predicted = slices.Delete(predicted, i, i+1)
+			}
+		}
+		root.MustRun("apply", "tfplan")
+		if diff := cmp.Diff(slices.Sorted(slices.Values(rules())), slices.Sorted(slices.Values(predicted))); diff != "" || len(v.Writes) == 0 {
+			t.Fatalf("step %d: the writes differ from the apply's (-applied +predicted):\n%s\n%s", step, diff, r)
+		}
+	}
+}
+
+func TestAResourceThatWillRefuseIsAnError(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const address = "ekssg_endpoint_access.this"
+		wanting := func(service string) values {
+			return change(address, nil, values{"cluster": w.Cluster.ARN, "cluster_groups": []string{"additional"}, "services": []string{service}})
+		}
+		w.Endpoint("sts", w.Cluster.Node)
+		w.judge(nil, wanting("sts")).want(w.T, Edit{})
+		w.judge(nil, wanting("logs")).want(w.T, Edit{Exit: 1, Errors: []string{"apply_refused"}, CausedBy: []string{address}})
+	})
+}
+
+func TestTagsAndSyncedNodesAreLaidOverToo(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		w.StalePool("batch", 1, []string{w.Cluster.Node}, []string{w.Cluster.Node, w.Cluster.Primary})
+		untag := change("ekssg_tags.this", nil, values{"cluster": w.Cluster.ARN, "cluster_groups": []string{"primary"}, "remove_keys": []string{w.Cluster.Key}})
+		v := w.judge(nil, untag, change("ekssg_node_sync.this", nil, values{"cluster": w.Cluster.ARN})).want(w.T, Edit{})
+		causes := map[string][]string{}
+		for _, f := range v.Resolved {
+			causes[f.Code] = f.CausedBy
+		}
+		if !v.OK || !slices.Equal(causes["ambiguous_cluster_tag"], []string{"ekssg_tags.this"}) || !slices.Equal(causes["stale_nodes"], []string{"ekssg_node_sync.this"}) {
+			w.T.Errorf("got %+v", v)
+		}
+	})
+}
