@@ -1,6 +1,6 @@
 # Recipes stay within GNU Make 3.81, which macOS ships.
 .DEFAULT_GOAL := help
-.PHONY: help build install uninstall demo bench test test-race test-compat test-release testacc sweep lint docs docs-check tested-provider
+.PHONY: help build install uninstall demo bench test test-race test-compat test-release testacc test-plans sweep lint docs docs-check tested-provider
 
 # Each set of compiler flags compiles the EC2 SDK anew, for minutes. So all but the race lane is built as a release is.
 export CGO_ENABLED := 0
@@ -60,6 +60,13 @@ test-release: ## Install a signed release from a local registry, and try make in
 # Without -v, go test would hide what was skipped.
 testacc: tested-provider ## Run the acceptance tests beside hashicorp/aws on moto and against a real kube-apiserver, and replay recordings of real AWS
 	$(WITH_PROVIDER) $(GO_TEST) -v -timeout 4h -parallel 8 -tags acceptance ./test/acceptance/... ./test/recordings/... ./test/kubernetes
+
+test-plans: tested-provider ## Judge, apply and audit every chosen plan and 10 random ones, under each supported CLI
+	@set -e; for name in $(COMPAT_CLIS); do \
+		cli=$$($(TOOL) $$name); \
+		echo "$$name"; \
+		EKSSG_TERRAFORM=$$cli EKSSG_ACC_PLANS=10 $(WITH_PROVIDER) $(GO_TEST) -v -timeout 2h -tags acceptance -run PredictTheAudit\|PredictsTheAudit ./test/acceptance; \
+	done
 
 sweep: ## Delete what acceptance tests left in a real account
 	go run -tags acceptance ./test/acceptance/sweep

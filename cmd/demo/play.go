@@ -50,6 +50,9 @@ func (d demo) play(ctx context.Context, diagram bool) error {
 	if err := planAgain(ctx, repair, lockDown); err != nil {
 		return err
 	}
+	if err := d.review(ctx, repair); err != nil {
+		return err
+	}
 	return d.destroy(ctx, original, lockDown, repair)
 }
 
