@@ -24,7 +24,7 @@ func (a *auditor) openEgress() []Finding {
 	}
 	return []Finding{{
 		GroupIDs: topology.IDs{id}, Affected: open,
-		Message: fmt.Sprintf("The primary group %s allows all egress (%s), as EKS made it.", id, open.Brief()),
+		Message: fmt.Sprintf("The primary group %s allows all egress. EKS made it so, with %s.", id, open.Brief()),
 		Advice:  "Do not simply remove the rule, since the cluster may depend on it. ekssg_egress replaces it with the narrow rules that the cluster needs.",
 		mend:    a.closeEgress,
 	}}
