@@ -23,13 +23,15 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 		own[rule.Permission] = rule
 	}
 	var paths []*traffic.Path
-	var openers topology.IDs
+	var openers, strangers topology.IDs
 	for _, path := range o.paths {
 		for _, rule := range path.Missing {
 			if _, ours := own[rule.Permission]; !ours {
 				continue
 			}
-			if opener := a.remedies.opener(path, rule); opener != "" {
+			if a.onlyInRange(path, rule) {
+				strangers = append(strangers, rule.GroupID)
+			} else if opener := a.remedies.opener(path, rule); opener != "" {
 				openers = append(openers, opener)
 			} else {
 				paths = append(paths, path)
@@ -37,11 +39,17 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 		}
 	}
 	paths, openers = distinct(paths), openers.With()
-	if len(openers) > 0 && len(paths) > 0 {
+	if len(strangers) > 0 {
+		f.advise("Interfaces with %s lie in the range, and ekssg_access does not write on a group that is not the cluster's alone. "+
+			"Narrow the range if they are not meant, or else name the group in the flow by its ID.", strangers.With().Brief())
+	}
+	switch {
+	case len(openers) > 0 && len(paths)+len(strangers) > 0:
 		f.advise("The remedy of %s cures part of this.", openers.Brief())
+	case len(openers) > 0:
+		f.advise("The remedy of %s cures this too.", openers.Brief())
 	}
 	if len(paths) == 0 {
-		f.advise("The remedy of %s cures this too.", openers.Brief())
 		return
 	}
 	if changed := a.changedBySync(paths); changed != "" {
@@ -85,7 +93,8 @@ func (a *auditor) rulesOf(flows []traffic.Flow, paths int) (rules []traffic.Miss
 	}
 	for _, flow := range flows {
 		for _, path := range a.network.Paths(flow) {
-			if rules = append(rules, path.Missing...); path.VerdictOf(reach.GroupLayer) != reach.Allowed && len(path.Missing) == 0 {
+			rules = append(rules, lists.Where(path.Missing, func(rule traffic.MissingRule) bool { return !a.onlyInRange(&path, rule) })...)
+			if path.VerdictOf(reach.GroupLayer) != reach.Allowed && len(path.Missing) == 0 {
 				refusal = fmt.Sprintf("ekssg_access cannot add them: %s.", path.Why())
 			}
 		}
@@ -155,7 +164,7 @@ func (a *auditor) refusal(flows []traffic.Flow, rules []traffic.MissingRule) str
 	if flow := a.unblockedFlow(added); flow != "" {
 		return fmt.Sprintf("That would let through flow %s, which should stay blocked, so decide which of the two you want.", flow)
 	}
-	return ""
+	return a.strangersRefusal(flows, rules)
 }
 
 // unblockedFlow returns a flow that is blocked as it should be, and would not be with these rules and those offered before.

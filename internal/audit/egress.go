@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -43,13 +42,9 @@ func (a *auditor) closeEgress(f *Finding) {
 		f.advise("Mend the other findings first, because they change what it has to keep.")
 		return
 	}
-	keep, err := wiring.SafeKeep(a.ctx, a.Survey, a.askedFlowsOn(f.Affected), a.options.RuleQuota)
+	keep, err := a.safeKeep(f.Affected)
 	if err != nil {
-		reason := err.Error()
-		if problem, ok := errors.AsType[*topology.Problem](err); ok {
-			reason = problem.Title
-		}
-		f.advise("For now it would refuse: %s. Its plan says what to do.", reason)
+		f.advise("For now it would refuse: %s. Its plan says what to do.", titleOf(err))
 		return
 	}
 	f.advise("It cannot know of traffic that no rule or flow declares, such as pods that call the internet, so add that to keep first.")

@@ -57,10 +57,14 @@ func (a *auditor) unattachedGroups() []Finding {
 		severity = Info
 	}
 	for _, id := range idle.Without(topology.Keys(carried)) {
+		riddance := "delete it"
+		if a.Groups[id].Tags.SharedWith(a.Cluster.Name) {
+			riddance = "ask its owner to take the cluster tag off it"
+		}
 		findings = append(findings, Finding{
 			subject: a.named(id), GroupIDs: topology.IDs{id}, Affected: topology.IDs{id}, Severity: severity,
 			Message: fmt.Sprintf("%s is on no interface. It is tagged for this cluster but is in no launch template, so its rules do nothing.", a.Groups[id].Label()),
-			Advice: "Name it in the pool's launch template, or delete it. A managed node group without a template of its own gets only the primary group. " +
+			Advice: "Name it in the pool's launch template, or " + riddance + ". A managed node group without a template of its own gets only the primary group. " +
 				"Once its template names a group, EKS no longer adds the primary, so first try the new set in candidate_group_sets of ekssg_audit.",
 		})
 	}

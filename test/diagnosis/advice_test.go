@@ -35,11 +35,14 @@ func TestAWarningAboutSTSOffersNoWayToTheInternet(t *testing.T) {
 	})
 }
 
-func TestAWarningSaysWhyItIsNoError(t *testing.T) {
+func TestAWayOutThatIsOnlySupposedSaysWhatItRestsOn(t *testing.T) {
 	t.Parallel()
 	virtual(t, kit.Spec{VPC: sandbox.VPCSpec{NoInternet: true}}, func(w *world) {
-		w.SetRoute(w.Network.MainRouteTable, "10.0.0.0/8", w.Network.Gateway(sandbox.TransitGateway))
-		kit.WantPhrases(w.T, w.only(audit.RestrictedPath).Message, "only a warning because transit gateway")
+		gateway := w.Network.Gateway(sandbox.TransitGateway)
+		w.SetRoute(w.Network.MainRouteTable, "10.0.0.0/8", gateway)
+		w.wantProblems()
+		w.options.Severities = map[audit.Code]audit.Severity{audit.PartlyChecked: audit.Error}
+		kit.WantPhrases(w.T, w.only(audit.PartlyChecked).Message, "transit gateway "+gateway)
 	})
 }
 

@@ -202,6 +202,17 @@ func TestNoRemedyIsOfferedThatWouldDoHarmOrBeRefused(t *testing.T) {
 			w.options.Flows = append(w.options.Flows, w.flow("batch", "managed/batch", db, 5432), w.flow("web", "managed/web", db, 5432))
 			w.options.Flows[0].ExpectBlocked = true
 		}, "flow batch, which should stay blocked"},
+		"a rule on a stranger's group that lies in a flow's range": {audit.BlockedPath, func(w *world) {
+			payroll := w.Group("payroll")
+			w.ClearRules(payroll)
+			w.Network.ServiceInterface(sandbox.Lambda, sandbox.InterfaceSpec{Groups: []string{payroll}, Subnet: w.Network.PublicSubnet})
+			w.AddRule(w.Cluster.Additional, kit.HTTPS("10.0.255.0/24"))
+			w.options.Flows = append(w.options.Flows, w.flow("runner", "10.0.255.0/24", "control_plane", 443))
+		}, "Narrow the range"},
+		"a rule that would serve a stranger who carries the nodes' group": {audit.BlockedPath, func(w *world) {
+			w.server(w.Cluster.Node)
+			w.options.Flows = append(w.options.Flows, w.flow("orders", "pools", w.onServers("db"), 5432))
+		}, "would also serve strangers"},
 		"closing egress while the control plane's paths are being opened": {audit.OpenEgress, func(w *world) {
 			w.options.WebhookPorts = []int32{8080}
 		}, "Mend the other findings first"},

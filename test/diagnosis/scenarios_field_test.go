@@ -65,6 +65,15 @@ func serviceScenarios() []scenario {
 			})
 			return []string{"eks:eks-cluster-name=shop", w.Cluster.Node, "lets EKS delete the group", "IAM role"}
 		}, ""},
+		{audit.LoadBalancerHairpin, "an internal NLB that keeps its clients' addresses", func(w *world, broken bool) []string {
+			nlb := w.Network.Balancer("inner", sandbox.BalancerSpec{Type: sandbox.Network})
+			w.Network.TargetGroup("nodes", sandbox.TargetGroupSpec{
+				Balancer: nlb.ARN, Port: 30080, Targets: []sandbox.Target{{ID: w.web.Nodes[0].ID}},
+				Attributes: map[string]string{"preserve_client_ip.enabled": fmt.Sprint(broken)},
+			})
+			w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 30080, 30080, w.Network.CIDR))
+			return []string{"inner", "preserve_client_ip.enabled=false"}
+		}, ""},
 		{audit.PrimaryNameTag, "unless EKS may delete the group by another tag", func(w *world, broken bool) []string {
 			w.SetTags(w.Cluster.Primary, sandbox.Tags{"Name": "shop", either(broken, "Team", "eks:eks-cluster-name"): "shop"})
 			return []string{"eks:eks-cluster-name"}

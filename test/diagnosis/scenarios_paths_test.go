@@ -108,7 +108,7 @@ func pathScenarios() []scenario {
 		}, "ekssg_access"},
 		{audit.BlockedPath, "a flow to a database", func(w *world, broken bool) []string {
 			db := w.onServers("db")
-			w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, either(broken, w.Cluster.Primary, w.Cluster.Node)))
+			w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, either(broken, db, w.Cluster.Node)))
 			w.options.Flows = []traffic.Flow{w.flow("orders", "pools", db, 5432)}
 			return []string{"TCP 5432 from managed/web to " + db, "flow orders"}
 		}, "ekssg_access"},

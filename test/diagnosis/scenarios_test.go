@@ -37,7 +37,8 @@ func eachScenario(t *testing.T, test func(w *world, s scenario)) {
 func TestEveryCodeHasAScenario(t *testing.T) {
 	t.Parallel()
 	for _, code := range audit.Codes() {
-		if !slices.ContainsFunc(scenarios(), func(s scenario) bool { return string(s.code) == code }) {
+		// test/kubernetes has the codes that need what Kubernetes says.
+		if code != string(audit.NodeClass) && code != string(audit.ENIConfig) && !slices.ContainsFunc(scenarios(), func(s scenario) bool { return string(s.code) == code }) {
 			t.Errorf("%s has none", code)
 		}
 	}
