@@ -2,9 +2,12 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 func (a *auditor) karpenterSelector() []Finding {
@@ -51,9 +54,23 @@ func (a *auditor) discoverOne(f *Finding, local, tagged topology.IDs) {
 	if a.builtByModule() {
 		f.advise("If it is in the tags of %s, move it to node_security_group_tags.", moduleName)
 	}
-	if a.cured([]cohort{{Cohort: topology.Cohort{GroupIDs: local.Without(losers), OnInstances: true}}}) {
+	switch left := local.Without(losers); {
+	case !a.cured([]cohort{{Cohort: topology.Cohort{GroupIDs: left, OnInstances: true}}}):
+	case !a.serveNodes(left):
+		f.advise("First give %s the rules that a node needs, which candidate_group_sets in ekssg_audit lists, or the new nodes will fail.", left.Brief())
+	default:
 		a.undiscover(f, losers)
 	}
+}
+
+// serveNodes reports whether nodes with only these groups would get every needed path through the security groups.
+func (a *auditor) serveNodes(ids topology.IDs) bool {
+	pool, survey := topology.Pool{Kind: topology.Candidate, Name: topology.DiscoveryKey, Launches: []topology.IDs{ids}}, *a.Survey
+	survey.Pools = append(slices.Clone(survey.Pools), pool)
+	isPool := func(end *traffic.End) bool { return end.Name == pool.Key() }
+	return !slices.ContainsFunc(traffic.New(a.ctx, &survey).BuiltIn(a.options.WebhookPorts), func(p traffic.Path) bool {
+		return !p.Advisory && p.VerdictOf(reach.GroupLayer) != reach.Allowed && (isPool(p.From) || slices.ContainsFunc(targets(&p), isPool))
+	})
 }
 
 // undiscover offers to take the discovery tag off the groups, unless one of them is somebody else's to change.

@@ -213,6 +213,10 @@ func TestNoRemedyIsOfferedThatWouldDoHarmOrBeRefused(t *testing.T) {
 			w.server(w.Cluster.Node)
 			w.options.Flows = append(w.options.Flows, w.flow("orders", "pools", w.onServers("db"), 5432))
 		}, "would also serve strangers"},
+		"leaving Karpenter with a group that its nodes cannot work with": {audit.KarpenterSelector, func(w *world) {
+			w.SetTags(w.Cluster.Primary, sandbox.Tags{discovery: "shop"})
+			w.manual("bare", sandbox.Tags{discovery: "shop", w.Cluster.Key: "owned"})
+		}, "the rules that a node needs"},
 		"closing egress while the control plane's paths are being opened": {audit.OpenEgress, func(w *world) {
 			w.options.WebhookPorts = []int32{8080}
 		}, "Mend the other findings first"},

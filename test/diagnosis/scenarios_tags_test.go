@@ -50,6 +50,9 @@ func tagScenarios() []scenario {
 			foreign := w.VPC(sandbox.VPCSpec{}).ManualGroup("foreign", sandbox.Tags{discovery: "shop"})
 			if !broken {
 				w.Network.Associate(foreign)
+				w.AddRule(foreign, everything(w.Network.CIDR))
+				w.AddRule(w.Cluster.Node, everything(foreign))
+				w.AddRule(w.Cluster.Additional, everything(foreign))
 			}
 			return []string{foreign}
 		}, "ekssg_tags"},
