@@ -104,8 +104,6 @@ type accessPlanner struct {
 	// ours are the rules that have our claim or its key, and bare is the planner in a VPC without any rule.
 	ours map[topology.Permission]topology.Rule
 	bare *planner
-	// dormantGrants are those that we hold for dormant pools.
-	dormantGrants []Grant
 	// clusterGroups are those of the control plane, the pools and their pods, and named those of what the flow at hand names.
 	clusterGroups, named topology.IDs
 }
@@ -122,7 +120,6 @@ func newAccessPlanner(ctx context.Context, survey *topology.Survey, holdings Hol
 		clusterGroups: topology.PoolGroupIDs(survey.Pools).With(survey.Cluster.GroupIDs()...),
 	}
 	a.bare = a.supposing(a.only(nil))
-	a.dormantGrants = lists.Where(holdings.Grants, func(g Grant) bool { return g.Owned && len(a.dormantPools([]Grant{g})) > 0 })
 	return a
 }
 

@@ -149,11 +149,11 @@ func (p *planner) describeDormant(grants []Grant) string {
 
 // warnOfDormantLosses lists the rules that the plan takes from dormant pools, as it does when their flow has changed.
 func (p *planner) warnOfDormantLosses(plan *Plan) {
-	lost := lists.Where(p.Grants, func(had Grant) bool {
-		stays := slices.ContainsFunc(plan.Grants, func(g Grant) bool {
-			return g.Rule.Permission == had.Rule.Permission || g.Rule.GroupID == had.Rule.GroupID && g.Rule.Direction == had.Rule.Direction && covers(g.Rule.Permission, had.Rule.Permission)
+	lost := lists.Where(p.dormantGrants, func(had Grant) bool {
+		return !slices.ContainsFunc(plan.Grants, func(g Grant) bool {
+			return g.Rule.Permission == had.Rule.Permission ||
+				g.Rule.GroupID == had.Rule.GroupID && g.Rule.Direction == had.Rule.Direction && covers(g.Rule.Permission, had.Rule.Permission)
 		})
-		return had.Owned && !stays && len(p.dormantPools([]Grant{had})) > 0
 	})
 	if len(lost) > 0 {
 		plan.warn(topology.Problemf("A pool without nodes loses rules",

@@ -122,6 +122,10 @@ func narrow(ctx context.Context, in EgressInput) (*egressPlanner, error) {
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
+	// What stays for dormant pools takes no other rule's place, but nothing that it lets out is cut.
+	for _, grant := range e.wanted.Grants {
+		e.suppose(grant.Rule.Permission)
+	}
 	e.keepDestinations()
 	e.askAboutInternet(outward)
 	e.askAboutNetworks()
@@ -207,10 +211,15 @@ func (e *egressPlanner) lacks(paths []traffic.Path) bool {
 }
 
 func (e *egressPlanner) want(permission topology.Permission, reason string) {
-	if _, wanted := e.wanted.find(permission); !wanted {
+	e.suppose(permission)
+	e.wanted.add(permission.Rule(), reason)
+}
+
+// suppose puts a rule in the closed network.
+func (e *egressPlanner) suppose(permission topology.Permission) {
+	if !slices.ContainsFunc(e.planned, func(rule topology.Rule) bool { return rule.Permission == permission }) {
 		e.planned, e.current = append(e.planned, e.propose(permission)), nil
 	}
-	e.wanted.add(permission.Rule(), reason)
 }
 
 // credit adds a reason to the primary's rules that a path uses.
@@ -256,6 +265,7 @@ func (e *egressPlanner) collect(paths func(*traffic.Network) []traffic.Path, acc
 
 func (e *egressPlanner) keep(flow traffic.Flow) error {
 	reason, fromAll := "keep "+Reason(flow), len(flow.From) == 0
+	e.carryOverForDormant(flow, reason)
 	flow = e.without(flow, e.dormantPools(e.Grants))
 	if err := e.checkPlaces([]traffic.Flow{flow}); err != nil {
 		return err

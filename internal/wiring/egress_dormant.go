@@ -35,7 +35,26 @@ func (e *egressPlanner) keepForDormant(paths []traffic.Path, reason string) {
 	})
 }
 
-// retain also keeps the rules that were only borrowed on, since their reasons may be all that remembers a pool.
+// carryOverForDormant keeps the rules of dormant pools that a new or changed entry of keep asks for too.
+func (e *egressPlanner) carryOverForDormant(flow traffic.Flow, reason string) {
+	if len(e.dormantGrants) == 0 || len(e.byReason[reason]) > 0 {
+		return
+	}
+	to := e.side(flow.To)
+	for _, had := range e.dormantGrants {
+		rule := had.Rule.Permission
+		pools := e.dormantPools([]Grant{had}).Where(func(key string) bool {
+			return len(flow.From) == 0 || slices.ContainsFunc(flow.From, func(place traffic.Place) bool { return standsFor(place, key) })
+		})
+		asked := to.names.Has(rule.Peer()) || to.internet && rule.OpenToWorld() || to.ranges.ContainsPrefix(rule.CIDR)
+		if ports, overlaps := commonPorts(rule.Ports, flow.Ports); asked && overlaps && len(pools) > 0 {
+			rule.Ports = ports
+			e.wanted.put(Grant{Rule: rule.Rule(), Owned: true, Pools: lists.Map(pools, func(key string) PoolNeed { return PoolNeed{reason, key} })})
+		}
+	}
+}
+
+// retain also keeps the rules that were only borrowed, since their reasons may be all that remembers a pool.
 func (e *egressPlanner) retain(reason string, inUse func(groupID string) bool) {
 	grants, _ := e.dormant(reason)
 	for _, grant := range grants {

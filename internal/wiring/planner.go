@@ -24,6 +24,8 @@ type planner struct {
 	existing map[topology.Permission]topology.Rule
 	// byReason holds the recorded grants by each reason that they have, if only for a pool.
 	byReason map[string][]Grant
+	// dormantGrants are those that we own for dormant pools.
+	dormantGrants []Grant
 	// transientPools are the groups of the pools that may go dormant, by key.
 	transientPools map[string]topology.IDs
 }
@@ -41,6 +43,7 @@ func newPlanner(ctx context.Context, survey *topology.Survey, holdings Holdings,
 	for _, rule := range holdings.Rules {
 		p.byID[rule.ID] = rule
 	}
+	p.dormantGrants = lists.Where(holdings.Grants, func(g Grant) bool { return g.Owned && len(p.dormantPools([]Grant{g})) > 0 })
 	p.network = traffic.New(ctx, survey).With(p.only(lists.Where(holdings.Rules, always)))
 	return p
 }

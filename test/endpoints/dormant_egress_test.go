@@ -106,3 +106,17 @@ func TestChangedFlowKeepsTheRulesOfAnEmptyPoolOrWarnsThatItCannot(t *testing.T) 
 		kit.WantPhrases(w.T, u.warnings(), "loses rules", "admits "+own, "karpenter/spot")
 	})
 }
+
+func TestRenamedKeepStillWaitsForAnEmptyPool(t *testing.T) {
+	inCluster(t, kit.Spec{}, func(w *world) {
+		mail := flow("mail", "pools", "198.51.100.25", 25)
+		spot, u := w.spot(w.Cluster.Primary), w.egress(keepHTTPS, mail)
+		w.Must(u.apply())
+		spot.Delete()
+		u.spec.Keep[1].Name = "renamed"
+		w.Must(u.apply())
+		u.wantSteady()
+		w.spot(w.Cluster.Primary)
+		w.wantPassing(mail)
+	})
+}
