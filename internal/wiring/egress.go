@@ -82,7 +82,11 @@ func SafeKeep(ctx context.Context, survey *topology.Survey, asked []traffic.Flow
 type egressPlanner struct {
 	*planner
 	primary  string
-	carriers map[string][]traffic.Place
+	checking bool
+	// carriers has a place for each kind of interface that carries the primary. beside has, for each group that they carry,
+	// only one of those that the rules of their other groups treat alike.
+	carriers []traffic.Place
+	beside   map[string][]traffic.Place
 	senders  []sender
 	// keeps and drops are the user's entries, and entryNames the names that are taken.
 	keeps, drops []entry
@@ -136,7 +140,7 @@ func narrow(ctx context.Context, in EgressInput) (*egressPlanner, error) {
 
 func newEgressPlanner(ctx context.Context, in EgressInput) *egressPlanner {
 	survey := withFutureNodes(in.Survey, in.Grants, in.Checking)
-	e := &egressPlanner{primary: survey.Cluster.PrimaryID, carriers: carriersOf(survey)}
+	e := &egressPlanner{primary: survey.Cluster.PrimaryID, checking: in.Checking}
 	if in.Checking {
 		in.Rules = lists.Where(in.Rules, func(rule topology.Rule) bool { return !admittedSince(in, rule) })
 	}
@@ -155,6 +159,7 @@ func newEgressPlanner(ctx context.Context, in EgressInput) *egressPlanner {
 	if e.isOpen {
 		e.portsAtStake = []topology.Ports{topology.AllTraffic}
 	}
+	e.findCarriers()
 	e.before, e.senders = e.with(nil, atStake, e.primary), e.findSenders()
 	// An entry of keep that expects to be blocked says what an entry of drop does.
 	e.keeps = e.entries(Wanted(in.Keep))
@@ -271,7 +276,7 @@ func (e *egressPlanner) keep(flow traffic.Flow) error {
 		return err
 	}
 	if fromAll {
-		flow.From = e.carriers[e.primary]
+		flow.From = e.carriers
 	}
 	flow = e.inBothFamilies(flow)
 	open := e.open().Paths(flow)

@@ -2,8 +2,8 @@ package wiring
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
@@ -11,18 +11,14 @@ import (
 
 // keepBuiltIn keeps the cluster's own paths, and returns those that lead to the internet and would be cut.
 func (e *egressPlanner) keepBuiltIn() (outward []traffic.Path, err error) {
-	name := func(path traffic.Path) string {
-		return fmt.Sprintf("%s (%s to %s on %s)", path.Purpose, path.From.Name, path.To.Name, path.Ports)
-	}
-	// A path that is blocked today may still work in part, so only those that are surely idle are given up.
-	var idle []bool
-	var open []traffic.Path
 	e.builtIn = e.open().BuiltIn(nil)
-	for _, path := range e.builtIn {
-		noWayOut := path.VerdictOf(reach.RouteLayer) == reach.Blocked && len(e.survey.NATGateways) == 0 && e.survey.Saw(topology.PartNATGateways)
-		idle = append(idle, path.Verdict == reach.Blocked && (path.Advisory && path.Purpose != traffic.LoadBalancer || noWayOut))
-		if !idle[len(idle)-1] {
+	idle := lists.Map(e.builtIn, e.isIdle)
+	var open []traffic.Path
+	for i, path := range e.builtIn {
+		if !idle[i] {
 			open = append(open, path)
+		} else if path.Detours.Has(string(traffic.InternetPlace)) {
+			outward = append(outward, path)
 		}
 	}
 	busy := func(network *traffic.Network) (paths []traffic.Path) {
@@ -35,7 +31,7 @@ func (e *egressPlanner) keepBuiltIn() (outward []traffic.Path, err error) {
 	}
 	closed := e.collect(busy, func(path traffic.Path, m traffic.MissingRule) bool {
 		return path.To.Kind != traffic.InternetPlace && !m.OpenToWorld()
-	}, name)
+	}, pathReason)
 	e.keepForDormant(closed, "built-in paths")
 	for i, path := range closed {
 		today := open[i].VerdictOf(reach.GroupLayer)
@@ -49,26 +45,28 @@ func (e *egressPlanner) keepBuiltIn() (outward []traffic.Path, err error) {
 			return nil, cannotJudge(path)
 		}
 	}
-	return append(outward, e.mayNeedInternet()...), nil
+	return outward, nil
 }
 
-// mayNeedInternet returns the paths on which pods may be going to the internet, although no built-in path that passes does.
-func (e *egressPlanner) mayNeedInternet() []traffic.Path {
-	var paths []traffic.Path
-	for _, path := range e.builtIn {
-		if path.Detours.Has(string(traffic.InternetPlace)) {
-			paths = append(paths, path)
+func pathReason(path traffic.Path) string {
+	return fmt.Sprintf("%s (%s to %s on %s)", path.Purpose, path.From.Name, path.To.Name, path.Ports)
+}
+
+// isIdle reports whether a path, as it is under the allow-all rule, needs no rule for its own sake. One that is blocked
+// may still work in part, so it takes more than that.
+func (e *egressPlanner) isIdle(path traffic.Path) bool {
+	switch {
+	case path.Purpose == traffic.DataStore:
+		// It is an implied flow, which drop can give up.
+		return true
+	case path.Purpose == traffic.Endpoint && path.Informational:
+		return len(e.byReason[pathReason(path)]) == 0
+	case e.checking && path.Advisory && path.To.Kind == traffic.AddressPlace:
+		// An add-on that may run on hybrid nodes, and that is cut off already, is no drift.
+		if e.lacks(e.before.Paths(traffic.Flow{From: placeOf(path.From.Name), To: placeOf(path.To.Name), Ports: path.Ports})) {
+			return true
 		}
 	}
-	const service = "eks-auth"
-	if !e.survey.Addons.Has("eks-pod-identity-agent") || slices.ContainsFunc(e.survey.Endpoints, func(endpoint topology.Endpoint) bool {
-		return endpoint.CapturesDNS() && topology.ShortService(endpoint.Service, e.survey.Cluster.Region) == service
-	}) {
-		return paths
-	}
-	for _, path := range e.closed().Paths(traffic.Flow{From: placeOf(string(traffic.AllPoolsPlace)), To: internet(), Ports: topology.HTTPS}) {
-		path.Purpose, path.Services, path.Advisory = traffic.AWSService, topology.IDs{service}, true
-		paths = append(paths, path)
-	}
-	return paths
+	noWayOut := path.VerdictOf(reach.RouteLayer) == reach.Blocked && len(e.survey.NATGateways) == 0 && e.survey.Saw(topology.PartNATGateways)
+	return path.Verdict == reach.Blocked && (path.Advisory && path.Purpose != traffic.LoadBalancer || noWayOut)
 }

@@ -37,12 +37,22 @@ type destination struct {
 func (e *egressPlanner) keepDestinations() {
 	for _, d := range slices.Concat(e.hybridRanges(), e.gatewayEndpoints(), e.grouplessBalancers(), e.admittedByRange()) {
 		e.keepHeld(d)
+		type attempt struct {
+			class string
+			ports topology.Ports
+		}
+		tried := map[attempt]bool{}
 		for _, s := range e.senders {
 			from, admitted := s.within(d.admits)
 			if !admitted || s.scope < d.scope || d.anyPort && slices.ContainsFunc(e.keeps, func(keep entry) bool { return keep.isFrom(s) && keep.to.covers(d.subject) }) {
 				continue
 			}
 			for _, ports := range e.undropped([]sender{s}, d.subject, d.ports) {
+				key := attempt{s.class, ports}
+				if tried[key] {
+					continue
+				}
+				tried[key] = s.class != ""
 				for _, lost := range e.lost(e.closed(), traffic.Flow{From: []traffic.Place{from}, To: d.places, Ports: ports}, !d.declared) {
 					e.keepFlowTo(d, lost)
 				}

@@ -9,36 +9,67 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
-// carriersOf returns one place for each kind of interface that carries the primary, or will, by each group that it has.
-func carriersOf(survey *topology.Survey) map[string][]traffic.Place {
-	primary := survey.Cluster.PrimaryID
-	carriers := map[string][]traffic.Place{}
-	add := func(place traffic.Place, groupIDs topology.IDs) {
+func (e *egressPlanner) findCarriers() {
+	e.beside = map[string][]traffic.Place{}
+	known := map[[2]string]bool{}
+	add := func(place traffic.Place, groupIDs topology.IDs, class string) {
+		e.carriers = append(e.carriers, place)
 		for _, id := range groupIDs {
-			carriers[id] = append(carriers[id], place)
+			if key := [2]string{id, class}; !known[key] {
+				known[key], e.beside[id] = true, append(e.beside[id], place)
+			}
 		}
 	}
-	add(placeOf(string(traffic.ControlPlanePlace))[0], survey.Cluster.GroupIDs())
-	for _, pool := range survey.Pools {
+	add(placeOf(string(traffic.ControlPlanePlace))[0], e.survey.Cluster.GroupIDs(), string(traffic.ControlPlanePlace))
+	for _, pool := range e.survey.Pools {
 		var groups topology.IDs
-		for _, cohort := range lists.Where(pool.Cohorts(), func(c topology.Cohort) bool { return c.GroupIDs.Has(primary) }) {
+		for _, cohort := range lists.Where(pool.Cohorts(), func(c topology.Cohort) bool { return c.GroupIDs.Has(e.primary) }) {
 			groups = groups.With(cohort.GroupIDs...)
 		}
-		add(traffic.Place{Kind: traffic.PoolPlace, Name: pool.Key()}, groups)
+		if len(groups) > 0 {
+			add(traffic.Place{Kind: traffic.PoolPlace, Name: pool.Key()}, groups, e.poolClass(pool))
+		}
 	}
-	seen := map[string]bool{survey.Cluster.GroupIDs().String(): true}
-	for i := range survey.Interfaces {
-		iface := &survey.Interfaces[i]
+	seen := map[string]bool{e.survey.Cluster.GroupIDs().String(): true}
+	for i := range e.survey.Interfaces {
+		iface := &e.survey.Interfaces[i]
 		sends := !iface.Detached && iface.Role != topology.RoleEndpoint && iface.Role != topology.RoleTrunk
-		if !sends || !iface.GroupIDs.Has(primary) {
+		if !sends || !iface.GroupIDs.Has(e.primary) {
 			continue
 		}
 		if key := iface.GroupIDs.String(); !seen[key] {
 			seen[key] = true
-			add(interfacePlace(iface), iface.GroupIDs)
+			add(interfacePlace(iface), iface.GroupIDs, e.egressClass(iface.GroupIDs)+iface.SubnetID)
 		}
 	}
-	return carriers
+}
+
+// egressClass is the same for all sets of groups that allow the same egress, whatever the primary comes to allow.
+func (e *egressPlanner) egressClass(groupIDs topology.IDs) string {
+	allowed := []string{fmt.Sprint(groupIDs.Has(e.primary))}
+	for _, id := range groupIDs.Without(topology.IDs{e.primary}) {
+		for _, rule := range e.survey.Rules[id] {
+			if rule.Direction == topology.Egress {
+				allowed = append(allowed, fmt.Sprint(Managed(rule), effect(rule.Permission)))
+			}
+		}
+	}
+	return topology.NewIDs(allowed...).String()
+}
+
+// poolClass is the same for pools that send alike, so that the cost does not follow the number of pools.
+func (e *egressPlanner) poolClass(pool topology.Pool) string {
+	var classes []string
+	for _, cohort := range pool.Cohorts() {
+		egress := e.egressClass(cohort.GroupIDs)
+		classes = append(classes, fmt.Sprint(egress, cohort.Launches, pool.SubnetIDs))
+		for _, iface := range cohort.Interfaces {
+			if !cohort.Launches || !pool.SubnetIDs.Has(iface.SubnetID) {
+				classes = append(classes, fmt.Sprint(egress, iface.Role, iface.SubnetID))
+			}
+		}
+	}
+	return topology.NewIDs(classes...).String()
 }
 
 // keepImplied keeps the traffic that some group's ingress expects from a group that is carried beside the primary.
@@ -50,7 +81,7 @@ func (e *egressPlanner) keepImplied() {
 		}
 		for _, ports := range e.impliedPorts(rule) {
 			rule.Ports = ports
-			paths := closed.Paths(askable(traffic.Flow{From: e.carriers[rule.PeerID], To: placeOf(rule.GroupID), Ports: ports}))
+			paths := closed.Paths(askable(traffic.Flow{From: e.beside[rule.PeerID], To: placeOf(rule.GroupID), Ports: ports}))
 			permission, reason := impliedBy(rule, e.survey)
 			if e.lacks(paths) || e.holds(permission, reason, len(paths) > 0) || e.passesByAnotherGroup(paths, rule.GroupID) {
 				e.want(permission, reason)

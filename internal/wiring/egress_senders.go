@@ -45,6 +45,8 @@ type sender struct {
 	subnetIDs topology.IDs
 	groupIDs  topology.IDs
 	scope     scope
+	// class is shared by pools that send alike, and empty otherwise.
+	class string
 	// stranger is true for what is no part of the cluster, and whose needs are therefore not known.
 	stranger bool
 }
@@ -89,6 +91,7 @@ func (e *egressPlanner) findSenders() []sender {
 			s.subnetIDs = cluster.SubnetIDs
 		}
 		if len(s.groupIDs) > 0 {
+			s.class = e.poolClass(pool)
 			add(s)
 		}
 	}
