@@ -1,17 +1,14 @@
 package cleanup
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/time/rate"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
@@ -23,9 +20,6 @@ import (
 const (
 	// batchSize is how many interfaces are deleted on the strength of one look at them and at the cluster.
 	batchSize = 50
-	// EC2 allows each kind of deletion a burst of 50 and then five a second. Some of the burst is left for others.
-	burst              = 40
-	deletionsPerSecond = 5
 )
 
 // removal is one deletion or revocation.
@@ -106,7 +100,7 @@ func (c *cleaner) deleteInterfaces(ctx context.Context, in holders.Input, ids to
 		for _, id := range allowed {
 			r := removal{id, "network interface " + id, func(ctx context.Context) error { return c.client.DeleteInterface(ctx, id) }}
 			workers.Go(func() error {
-				if err := engine.Shared[pacer](c.op.Engine).wait(failed); err != nil {
+				if err := failed.Err(); err != nil {
 					return fmt.Errorf("deleting %s: %w", r.what, err)
 				}
 				return c.remove(ctx, r, func(ctx context.Context, retry bool) (bool, error) {
@@ -178,21 +172,6 @@ func (c *cleaner) remove(ctx context.Context, r removal, allowed func(ctx contex
 		c.op.Observer.Log(ctx, fmt.Sprintf("Deleted %s, which cluster %s left", r.what, c.asked.Cluster))
 	case tried:
 		c.op.Observer.Log(ctx, fmt.Sprintf("Did not try again to delete %s: the first try worked although it got no answer, or it may no longer be deleted", r.what))
-	}
-	return nil
-}
-
-// pacer keeps all the clean-ups of one process within EC2's rate, so that they do not throttle the rest of the account.
-type pacer struct {
-	once    sync.Once
-	limiter *rate.Limiter
-}
-
-func (p *pacer) wait(ctx context.Context) error {
-	p.once.Do(func() { p.limiter = rate.NewLimiter(deletionsPerSecond, burst) })
-	if p.limiter.Wait(ctx) != nil {
-		// The limiter also gives up when it sees that its turn would come after the deadline.
-		return cmp.Or(ctx.Err(), context.DeadlineExceeded)
 	}
 	return nil
 }
