@@ -27,6 +27,7 @@ type work struct {
 var works = []work{
 	{"lookup", 9, lookupWork.measure},
 	{"tags", 3, tagsWork.measure},
+	{"normalize", 3, normalizeWork.measure},
 	{"audit", 3, auditWork.measure},
 	{"small", 9, smallWork.measure},
 	{"all", 3, accountWork.measure},

@@ -33,8 +33,8 @@ func TestEachAPIIsPacedByItsOwnLimit(t *testing.T) {
 		_, err := c.Interfaces(ctx, awsapi.ByGroup(w.Cluster.Node))
 		return err
 	}
-	readTags := func(ctx context.Context, w *kit.World, c *awsapi.Client) error {
-		_, err := c.TargetGroupTags(ctx, []string{"arn:aws:elasticloadbalancing:us-east-1:111111111111:targetgroup/gone/0123456789abcdef"})
+	readBalancers := func(ctx context.Context, _ *kit.World, c *awsapi.Client) error {
+		_, err := c.LoadBalancers(ctx)
 		return err
 	}
 	for name, c := range map[string]struct {
@@ -42,7 +42,7 @@ func TestEachAPIIsPacedByItsOwnLimit(t *testing.T) {
 		takes time.Duration
 	}{
 		"Elastic Load Balancing":                  {[]apiCall{readTargetGroups}, 9 * time.Second},
-		"two of its actions, which share a limit": {[]apiCall{readTargetGroups, readTags}, 21 * time.Second},
+		"two of its actions, which share a limit": {[]apiCall{readTargetGroups, readBalancers}, 21 * time.Second},
 		"two of EC2's reads, which do not":        {[]apiCall{readGroups, readInterfaces}, 2 * time.Second},
 		"EC2's tags": {[]apiCall{func(ctx context.Context, w *kit.World, c *awsapi.Client) error {
 			return c.SetTags(ctx, topology.IDs{w.Cluster.Primary}, map[string]*string{"a": new("b")})
