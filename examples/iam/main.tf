@@ -65,7 +65,7 @@ locals {
     ekssg_dependencies               = local.holders
     ekssg_node_sync                  = concat(local.cluster, local.nodes, ["ec2:ModifyNetworkInterfaceAttribute"])
 
-    # Interfaces and instances are read only when a cluster tag is added or removed.
+    # Interfaces, instances and pools are read only when a cluster tag is added or removed.
     ekssg_tags = concat(local.cluster, local.tagging, ["ec2:DescribeInstances", "ec2:DescribeNetworkInterfaces"])
 
     # These three tag the rules that they claim.
@@ -82,6 +82,7 @@ locals {
   }
 
   optional = {
+    ekssg_tags            = [for action in local.nodes : action if !contains(local.required.ekssg_tags, action)]
     ekssg                 = concat(local.whole_path, local.leftovers)
     ekssg_connectivity    = local.whole_path
     ekssg_audit           = local.whole_path

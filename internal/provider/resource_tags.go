@@ -59,7 +59,7 @@ func (r *tagsResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			MarkdownDescription: "`restore` (default) puts each original back where the tag is still as we left it; `keep` leaves the tags. " +
 				"The same goes for a key or group that is dropped from the configuration.",
 		},
-		"allow_ambiguous_interfaces": flag("Add or remove a cluster tag even if that leaves a node or pod interface on which load balancer controllers no longer find one tagged group."),
+		"allow_ambiguous_interfaces": flag("Add or remove a cluster tag even if that leaves a node, a pod or the next node of a pool with an interface on which load balancer controllers no longer find one tagged group."),
 		"effective_tags": schema.MapAttribute{
 			Computed: true, ElementType: tagsType,
 			MarkdownDescription: "The managed keys and their values, by group ID.",

@@ -75,6 +75,22 @@ type Scan struct {
 	InstanceClusters map[string]topology.IDs
 }
 
+// Launched returns the interfaces that the pools' next nodes would have, where those would carry one of the groups.
+// They have no ID, and their description names the pool.
+func Launched(pools []topology.Pool, cluster string, ids topology.IDs) []topology.Interface {
+	var interfaces []topology.Interface
+	for _, pool := range pools {
+		for i, groups := range slices.Concat(pool.Launches, pool.SecondaryLaunches) {
+			if slices.ContainsFunc(groups, ids.Has) {
+				interfaces = append(interfaces, topology.Interface{
+					Role: topology.RoleInstance, Description: pool.Key(), GroupIDs: groups, Primary: i < len(pool.Launches), Clusters: topology.IDs{cluster},
+				})
+			}
+		}
+	}
+	return interfaces
+}
+
 func (s Scan) inCluster(iface topology.Interface, cluster string) bool {
 	if iface.Detached || !iface.Role.ServesWorkloads() {
 		return false
@@ -149,11 +165,14 @@ func (s Scan) Simulate(changes []Change) []Breakage {
 
 func (b Breakage) String() string {
 	first := b.Interfaces[0]
-	name := first.ID
-	if first.InstanceID != "" {
+	name := "interface " + first.ID
+	switch {
+	case first.ID == "":
+		name = "the next node of pool " + first.Description
+	case first.InstanceID != "":
 		name += " of node " + first.InstanceID
 	}
-	text := fmt.Sprintf("interface %s, which carries %s, would have %s for cluster %s, so %s would fail there",
+	text := fmt.Sprintf("%s, which carries %s, would have %s for cluster %s, so %s would fail there",
 		name, first.GroupIDs, b.Failures[0].Tagged(), b.Cluster, controllers.Names(b.Failures))
 	if others := len(b.Interfaces) - 1; others > 0 {
 		text += " and on " + topology.Count(others, "more interface")

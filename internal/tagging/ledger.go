@@ -106,7 +106,8 @@ func (l Ledger) Put(slot Slot, entry Entry) {
 }
 
 // Join sets a slot's entry or, if it has one, makes one history of the two. The later entry is the one whose value the
-// groups show, or else the one that began where the other ended. Where neither tells, the slot's own is the later.
+// groups show, or else the one that began where the other ended, or else the one that knows fewer values. Where
+// nothing tells, the slot's own is the later.
 func (l Ledger) Join(slot Slot, other Entry, groups topology.Groups) {
 	later, known := l[slot.GroupID][slot.Key]
 	if !known {
@@ -115,7 +116,7 @@ func (l Ledger) Join(slot Slot, other Entry, groups topology.Groups) {
 	}
 	earlier, swap := other, other.Shown(groups, slot)
 	if swap == later.Shown(groups, slot) {
-		swap = later.ours(other.Original) && !other.ours(later.Original)
+		swap = later.ours(other.Original) && (!other.ours(later.Original) || len(later.Written) > len(other.Written))
 	}
 	if swap {
 		earlier, later = later, other
@@ -198,6 +199,24 @@ func (l Ledger) Unfinished(attempted []Change) Ledger {
 		out.Put(change.Slot(), entry)
 	}
 	return out
+}
+
+// Unmade returns entries that say that the changes were not made. They leave nothing to restore.
+func Unmade(changes []Change) Ledger {
+	out := Ledger{}
+	for _, change := range changes {
+		out.Put(change.Slot(), Entry{Original: change.From, Written: []Value{change.From}, Reason: change.Reason})
+	}
+	return out
+}
+
+func (e Entry) unmade() bool {
+	return slices.Equal(e.Written, []Value{e.Original})
+}
+
+// Void reports whether the entry says that its write was not made, or allows it and the groups bear that out.
+func (e Entry) Void(groups topology.Groups, slot Slot) bool {
+	return e.unmade() || e.ours(e.Original) && valueOf(groups[slot.GroupID].Tags, slot.Key) == e.Original
 }
 
 // record returns a tag's entry once change is made.

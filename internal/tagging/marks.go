@@ -194,26 +194,35 @@ func Recover(ledger Ledger, groups topology.Groups, concerns func(Slot) bool, cr
 	recovery := Recovery{Ledger: ledger.With(nil), Others: Ledger{}}
 	for _, mark := range Marks(groups) {
 		own := mark.Entries.Where(func(slot Slot) bool { return concerns(slot) || ledger.Has(slot) })
+		others := mark.Entries.Where(func(slot Slot) bool { return !own.Has(slot) })
 		switch {
 		case len(own) == 0:
-			continue
 		case mark.Handover:
-			recovery.Others = recovery.Others.With(mark.Entries.Where(func(slot Slot) bool { return !own.Has(slot) }))
-		default:
+			recovery.Spent, recovery.Others = append(recovery.Spent, mark), recovery.Others.With(others)
+		case len(others) == 0 || ledger.couldLeadTo(own):
 			// One killed apply wrote it all, so what the configuration has dropped since is this resource's to restore.
-			own = mark.Entries
+			recovery.Spent, own = append(recovery.Spent, mark), mark.Entries
 		}
-		recovery.Spent = append(recovery.Spent, mark)
 		for slot, entry := range own.All() {
 			saved, known := ledger[slot.GroupID][slot.Key]
-			// A state that has the write knows at least as much as the mark that preceded it.
-			outdated := !mark.Handover && known && saved.Shown(groups, slot)
+			// A state that says how the write went knows more than the mark that preceded it.
+			outdated := !mark.Handover && known && (saved.Shown(groups, slot) || saved.unmade())
 			if entry.Shown(groups, slot) && !outdated || mark.Handover && !creating {
 				recovery.Ledger.Join(slot, entry, groups)
 			}
 		}
 	}
 	return recovery
+}
+
+// couldLeadTo reports whether an apply that began with this ledger could have made one of the entries.
+func (l Ledger) couldLeadTo(entries Ledger) bool {
+	for slot, entry := range entries.All() {
+		if saved, known := l[slot.GroupID][slot.Key]; !known || saved.Original == entry.Original {
+			return true
+		}
+	}
+	return false
 }
 
 // Unmarked returns the groups as they are once the spent marks are gone.

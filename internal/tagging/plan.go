@@ -226,7 +226,7 @@ func (g *groupPlan) settle(key string, plan *Plan) {
 	case g.released(key, entry):
 		return
 	}
-	if change.Reason != Restore && !slices.Equal(entry.Written, []Value{entry.Original}) {
+	if change.Reason != Restore && !entry.unmade() {
 		plan.Ledger.Put(change.Slot(), entry)
 	}
 }

@@ -94,7 +94,7 @@ func TestUntaggingAGroupThatOlderNodesRelyOnIsRefused(t *testing.T) {
 		current, old := w.launch("web", w.primary, w.node), w.launch("old", w.node, w.plain)
 		d := w.drive(tagging.Policy{Set: setTeam.Set, Remove: dropClusterTag.Remove}, w.node)
 		d.refused("would break load balancers", old.Interface, old.ID, "no tagged group", "allow_ambiguous_interfaces")
-		if text := d.try().Error(); strings.Contains(text, current.Interface) || strings.Contains(text, "more interface") {
+		if text := d.try().Error(); strings.Contains(text, current.Interface) || strings.Contains(text, "2 more interfaces") {
 			w.T.Errorf("a node that would be cured is blamed: %s", text)
 		}
 	})

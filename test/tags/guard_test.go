@@ -71,6 +71,22 @@ func TestTheGuardIgnoresInterfacesThatControllersDoNotChooseOn(t *testing.T) {
 	}
 }
 
+func TestTheGuardJudgesWhatAnEmptyPoolWouldLaunch(t *testing.T) {
+	virtual(t, func(w *world) {
+		empty := sandbox.PoolSpec{Groups: []string{w.node, w.plain}}
+		w.Network.Cluster("other", sandbox.ClusterSpec{}).Managed("theirs", empty)
+		d := w.drive(dropClusterTag, w.node)
+		d.apply()
+		d.destroy()
+		w.Cluster.Managed("spare", empty)
+		d = w.drive(dropClusterTag, w.node)
+		d.refused("would break load balancers", "the next node of pool managed/spare", "no tagged group")
+		w.Deny("eks:ListNodegroups")
+		d.apply()
+		d.warned("New nodes were not checked", "eks:ListNodegroups")
+	})
+}
+
 func TestAnInheritedKeyOfAnotherClusterIsGuardedToo(t *testing.T) {
 	virtual(t, func(w *world) {
 		other := w.Network.Cluster("other", sandbox.ClusterSpec{})
@@ -158,6 +174,9 @@ func TestTaggingAGroupAndSyncingItOntoNodesInOneApplyCannotBothPass(t *testing.T
 					}
 					if slow != "ec2:CreateTags" {
 						first, second = second, first
+					} else if !policy.Set.Has("Team") {
+						// A role that may read the pools would refuse the tag from the launch template alone.
+						w.Inject(sandbox.Fault{Action: "eks:ListNodegroups"})
 					}
 					late := make(chan error, 1)
 					w.Once(slow, func() {

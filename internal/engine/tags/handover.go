@@ -38,7 +38,7 @@ func beginHandover(op *engine.Op, in tagging.Input, prior State) *handover {
 	h := &handover{peers: peersOf(op.Engine), clusterARN: in.Cluster.ARN, governs: in.Governs(), prior: prior.usage()}
 	defer h.lock()()
 	if h.users == nil {
-		h.users = map[tagging.Slot]int{}
+		h.users, h.restored = map[tagging.Slot]int{}, map[tagging.Slot]tagging.Value{}
 	}
 	for slot, entry := range prior.Ledger.All() {
 		h.hold(slot, entry)
@@ -116,8 +116,11 @@ func (h *handover) divide(own tagging.Ledger, groups topology.Groups) (tagging.L
 	kept, left := tagging.Ledger{}, bequest{entries: tagging.Ledger{}}
 	for slot, entry := range own.All() {
 		_, exists := groups[slot.GroupID]
+		restored, wasRestored := h.restored[slot]
 		switch successor := h.successor(slot); {
-		case h.governs(slot), !exists, successor == nil && !h.stillUsed(slot, entry):
+		case h.givesUp(slot) && wasRestored && !slices.Contains(entry.Written, restored):
+			// Another holder has gone back to before this entry's write, and what is there now came later.
+		case h.governs(slot), !exists, entry.Void(groups, slot), successor == nil && !h.stillUsed(slot, entry):
 			kept.Put(slot, entry)
 		case successor == nil || !successor.knows(slot, entry.Original):
 			if successor != nil {
@@ -130,8 +133,14 @@ func (h *handover) divide(own tagging.Ledger, groups topology.Groups) (tagging.L
 	}
 	h.inherited = tagging.Ledger{}
 	for slot, held := range h.held {
-		if h.governs(slot) && !own.Has(slot) {
+		if h.governs(slot) && !own.Has(slot) && !held.entry.Void(groups, slot) {
 			h.inherited.Put(slot, held.entry)
+		}
+	}
+	for slot, value := range h.restored {
+		if h.governs(slot) && !own.Has(slot) && !h.inherited.Has(slot) {
+			// This makes it doubt a read from before the restore, in which the tag looks as it wants it.
+			h.inherited.Put(slot, tagging.Entry{Original: value, Written: []tagging.Value{value}, Reason: tagging.Normalize})
 		}
 	}
 	return kept.With(h.inherited), left
@@ -152,20 +161,16 @@ func (h *handover) fail() {
 	h.applying = slices.DeleteFunc(h.applying, func(other *handover) bool { return other == h })
 }
 
-// succeed keeps a later resource from inheriting entries that are spent. It also makes that resource doubt a read from
-// before a restore, in which the tags look as it wants them.
+// succeed keeps a later resource from inheriting entries that are spent.
 func (h *handover) succeed(plan tagging.Plan) {
 	defer h.lock()()
 	h.result = plan.Ledger.With(nil)
 	for slot := range h.prior.ledger.Where(h.givesUp).All() {
-		if held := h.held[slot]; held != nil && !held.restored {
-			delete(h.held, slot)
-		}
+		delete(h.held, slot)
 	}
 	for _, change := range plan.Changes {
 		if change.Reason == tagging.Restore {
-			entry := tagging.Entry{Original: change.To, Written: []tagging.Value{change.To}, Reason: tagging.Normalize}
-			*h.hold(change.Slot(), entry) = holding{entry: entry, restored: true}
+			h.restored[change.Slot()] = change.To
 		}
 	}
 }

@@ -109,8 +109,8 @@ func (r *run) ownMarks() []tagging.Change {
 	return tagging.Reversed(slices.DeleteFunc(r.attempts(), func(change tagging.Change) bool { return !change.Marks() }))
 }
 
-// unmark deletes marks, but not those that other resources need. It does not wait for reads to show that: the state is
-// saved only after it returns, and a mark that a read still shows says nothing that the state does not.
+// unmark deletes marks, but not those that other resources need. Unless it leaves marks for them, which a read of the
+// old ones would contradict, it does not wait for reads to show that: the state is saved only after it returns.
 func (r *run) unmark(ctx context.Context, deletions []tagging.Change) error {
 	deletions = slices.DeleteFunc(deletions, func(deletion tagging.Change) bool {
 		return slices.ContainsFunc(r.lasting, func(kept tagging.Change) bool { return kept.Slot() == deletion.Slot() })
@@ -119,6 +119,9 @@ func (r *run) unmark(ctx context.Context, deletions []tagging.Change) error {
 		if err := sendTags(ctx, r.client, write); err != nil && !awsapi.HasCode(err, awsapi.CodeGroupNotFound) {
 			return err
 		}
+	}
+	if len(r.lasting) > 0 {
+		return confirm(ctx, r.client, deletions)
 	}
 	return nil
 }

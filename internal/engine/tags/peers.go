@@ -26,14 +26,14 @@ type peers struct {
 	users map[tagging.Slot]int
 	// released are the resources that have had their turn, and no longer count as users of what they give up.
 	released []*handover
+	// restored are the originals that this process has put back.
+	restored map[tagging.Slot]tagging.Value
 }
 
 type holding struct {
 	entry tagging.Entry
 	// leaving says that a holder is planned to give the slot up.
 	leaving bool
-	// restored says that this process has put the original back, so that no state holds the entry any more.
-	restored bool
 }
 
 func peersOf(e *engine.Engine) *peers {
@@ -110,7 +110,7 @@ func (p *peers) hold(slot tagging.Slot, entry tagging.Entry) *holding {
 	if p.held == nil {
 		p.held = map[tagging.Slot]*holding{}
 	}
-	if p.held[slot] == nil || p.held[slot].restored {
+	if p.held[slot] == nil {
 		p.held[slot] = &holding{entry: entry}
 	}
 	return p.held[slot]

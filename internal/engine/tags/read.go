@@ -9,6 +9,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/nodes"
 	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -75,22 +76,50 @@ func awaitShown(ctx context.Context, client *awsapi.Client, changes []tagging.Ch
 }
 
 // guardTags simulates a plan that moves a cluster tag. Any other plan costs no call.
-func guardTags(ctx context.Context, op *engine.Op, client *awsapi.Client, plan tagging.Plan, groups topology.Groups, allowAmbiguous bool) (tagging.Plan, error) {
+func guardTags(ctx context.Context, op *engine.Op, client *awsapi.Client, plan tagging.Plan, in tagging.Input, allowAmbiguous bool) (tagging.Plan, error) {
 	ids := plan.GroupsToScan(allowAmbiguous)
 	if len(ids) == 0 {
 		return plan, nil
 	}
 	// These are taken first: a sync that ends in between would be in neither list.
 	planned := engine.Shared[engine.PlannedInterfaces](op.Engine).Carrying(ids)
-	interfaces, err := client.Interfaces(ctx, awsapi.ByGroup(ids...))
+	var interfaces, launched []topology.Interface
+	err := awsapi.Together(ctx,
+		func(ctx context.Context) (err error) {
+			interfaces, err = client.Interfaces(ctx, awsapi.ByGroup(ids...))
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			launched, err = readLaunched(ctx, op, client, in.Cluster, ids)
+			return err
+		})
 	var scan tagging.Scan
 	if err == nil {
-		scan, err = scanInterfaces(ctx, client, append(interfaces, planned...), groups, plan.Changes)
+		scan, err = scanInterfaces(ctx, client, slices.Concat(interfaces, planned, launched), in.Groups, plan.Changes)
 	}
 	if err != nil {
 		return tagging.Plan{}, fmt.Errorf("checking the interfaces that carry %s: %w", ids.Brief(), err)
 	}
 	return plan.Guard(scan, allowAmbiguous)
+}
+
+// readLaunched returns the interfaces that the cluster's pools would launch with the groups. A pool that has no node, or
+// whose template has changed, shows that on no interface yet.
+func readLaunched(ctx context.Context, op *engine.Op, client *awsapi.Client, cluster topology.Cluster, ids topology.IDs) ([]topology.Interface, error) {
+	if cluster.VPCID == "" {
+		return nil, nil
+	}
+	noInstances := func(context.Context) ([]awsapi.ListedInstance, error) { return nil, nil }
+	facts, err := client.Compute(ctx, cluster, awsapi.ComputeScope{Instances: noInstances})
+	switch {
+	case awsapi.HasClass(err, awsapi.Denied):
+		op.Warn(topology.Problemf("New nodes were not checked",
+			"%s The change to a cluster tag was checked against the interfaces that exist, and not against what the pools would launch.", engine.Sentence(err.Error())))
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return tagging.Launched(nodes.Pools(&facts), cluster.Name, ids), nil
 }
 
 func scanInterfaces(ctx context.Context, client *awsapi.Client, interfaces []topology.Interface, known topology.Groups, changes []tagging.Change) (scan tagging.Scan, err error) {

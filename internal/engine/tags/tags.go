@@ -186,7 +186,7 @@ func planTags(ctx context.Context, op *engine.Op, client *awsapi.Client, spec Sp
 	if err != nil {
 		return plan, err
 	}
-	if plan, err = guardTags(ctx, op, client, plan, in.Groups, spec.AllowAmbiguous); err != nil {
+	if plan, err = guardTags(ctx, op, client, plan, in, spec.AllowAmbiguous); err != nil {
 		return plan, err
 	}
 	op.Warn(plan.Skipped...)

@@ -74,18 +74,21 @@ func (r *run) perform(ctx context.Context) (tagging.Ledger, error) {
 
 // salvage rolls a failed create back, and returns the ledger to keep after any failure.
 func (r *run) salvage(ctx context.Context) tagging.Ledger {
-	own, uncertain := r.recovery.Ledger, r.attempts()
-	if len(uncertain) == 0 || r.creating && r.op.Rollback(ctx, r.undo) {
+	own, attempts := r.recovery.Ledger, r.attempts()
+	if len(attempts) == 0 || r.creating && r.op.Rollback(ctx, r.undo) {
 		return own
 	}
+	// An entry of another resource's is ours to keep only where we have written.
+	ledger := r.in.Ledger.With(own).Unfinished(attempts).Where(func(slot tagging.Slot) bool {
+		_, written := r.attempted[slot]
+		return written || own.Has(slot)
+	})
 	unmark := func(ctx context.Context) error { return r.unmark(ctx, r.ownMarks()) }
 	if len(r.ownMarks()) > 0 && (r.creating || !r.op.Rollback(ctx, unmark)) {
 		// With entries for all that the mark names, whatever runs next on this state deletes it.
-		uncertain = slices.Concat(r.plan.Changes, uncertain)
+		return ledger.With(tagging.Unmade(r.plan.Changes))
 	}
-	tried := tagging.Ledger{}.Unfinished(uncertain)
-	// An entry of another resource's is ours to keep only where we have written.
-	return r.in.Ledger.With(own).Unfinished(uncertain).Where(func(slot tagging.Slot) bool { return tried.Has(slot) || own.Has(slot) })
+	return ledger
 }
 
 // takeTurn shuts out the resources that write to the same groups, marks included, and those whose guard counts the same
