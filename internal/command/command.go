@@ -114,7 +114,7 @@ It exits with 0 when all is fine, with 1 for an error finding or a blocked flow,
 	flags.BoolVar(&r.verbose, "verbose", false, "list each call to AWS on standard error")
 	r.kubernetes.declare(root)
 	_ = root.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag is declared above.
-	root.AddCommand(r.auditCommand(), r.planCommand(), r.groupsCommand(), r.whyCommand(), r.holdersCommand(), r.snapshotCommand())
+	root.AddCommand(r.auditCommand(), r.planCommand(), r.groupsCommand(), r.whyCommand(), r.whoCommand(), r.rulesCommand(), r.holdersCommand(), r.snapshotCommand())
 	return root
 }
 

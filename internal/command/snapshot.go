@@ -3,7 +3,6 @@ package command
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -60,15 +59,7 @@ func (r *run) survey(ctx context.Context, cluster string, extra topology.IDs) (*
 	return survey, err
 }
 
-// needs fails when the cluster itself, or one of the parts, could not be read.
-func needs(survey *topology.Survey, parts ...topology.Part) error {
-	for _, gap := range survey.Gaps {
-		if (gap.Part == topology.PartCluster || slices.Contains(parts, gap.Part)) && !gap.SharedVPC {
-			return topology.Problemf("Cannot read the "+string(gap.Part), "%s %s", gap.Cause, gap.Remedy)
-		}
-	}
-	return nil
-}
+var needs = inspect.Needs
 
 // load reads the snapshot, which must be of the cluster if one is named.
 func (r *run) load(cluster string) (*topology.Survey, error) {

@@ -52,6 +52,7 @@ func (p *ekssg) DataSources(context.Context) []func() datasource.DataSource {
 		func() datasource.DataSource { return &nodeGroupsSource{source("node_security_groups")} },
 		func() datasource.DataSource { return &connectivitySource{source("connectivity")} },
 		func() datasource.DataSource { return &auditSource{source("audit")} },
+		func() datasource.DataSource { return &exposureSource{source("exposure")} },
 		func() datasource.DataSource { return &dependenciesSource{source("dependencies")} },
 	}
 }

@@ -5,6 +5,10 @@ import (
 	"slices"
 )
 
+// PartGroupUses is read only to review rules, and for a snapshot. It is LaunchedByOthers, and the AssociatedVPCIDs of
+// the same groups.
+const PartGroupUses Part = "uses of security groups in launch templates and other VPCs"
+
 // Survey is the facts about a cluster, with the pools that nodes.Survey derives from them.
 type Survey struct {
 	Facts
@@ -36,6 +40,9 @@ type Facts struct {
 	LoadBalancers []LoadBalancer
 	// Databases are those that the user named.
 	Databases []Database
+	// LaunchedByOthers are groups that the region's Auto Scaling groups and node groups would launch with, in ways that the
+	// cluster's pools do not show. It covers the cluster's groups and those that their rules name, and is PartGroupUses.
+	LaunchedByOthers IDs
 	// Addons are the names of the installed EKS add-ons.
 	Addons        IDs
 	PodIdentities []PodIdentity

@@ -85,7 +85,7 @@ func (w richWorld) useSimply(object string) {
 	case "ekssg_dependencies":
 		w.deleteCluster()
 		w.ask(object, false, `"cluster": "shop"`)
-	case "ekssg_connectivity", "ekssg_audit":
+	case "ekssg_connectivity", "ekssg_audit", "ekssg_exposure":
 		w.ask(object, false, `"cluster": "shop"`)
 	default:
 		root := w.Root(w.block(object))
@@ -105,13 +105,15 @@ func (w richWorld) exercise(object string) {
 		w.command("audit", "--all")
 		w.command("groups", "shop")
 		w.command("why", "shop", "pools", w.foreign, "80")
+		w.command("who", "shop", "pools")
+		w.command("rules", "shop")
 		w.command("snapshot", "shop")
 		w.deleteCluster()
 		w.command("holders", "shop")
 	case "ekssg_dependencies":
 		w.ask(object, false, `"cluster": "shop"`)
 		w.useSimply(object)
-	case "ekssg_connectivity", "ekssg_audit":
+	case "ekssg_connectivity", "ekssg_audit", "ekssg_exposure":
 		w.ask(object, true, `"cluster": "shoq"`)
 		w.ask(object, false, `"cluster": "shop", `+foreignFlow)
 	case "ekssg_primary_security_group", "ekssg_additional_security_groups", "ekssg_node_security_groups":

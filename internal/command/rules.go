@@ -1,0 +1,127 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/page"
+	"github.com/ekssg/terraform-provider-ekssg/internal/review"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+func (r *run) rulesCommand() *cobra.Command {
+	var f auditFlags
+	cmd := &cobra.Command{
+		Use:   "rules CLUSTER",
+		Short: "Say of each security group rule who made it, and whether it can go",
+		Long: `Gives each rule of the cluster's groups a verdict:
+
+  needed     a path that the cluster needs, or a flow, rests on it
+  redundant  other rules, which stay, allow all that it does
+  unused     it names a group that nothing carries or would launch with
+  other      it lets in or out something else, or that cannot be ruled out
+
+Revoking all redundant and unused rules at once changes nobody's access. The command itself revokes nothing.`,
+		Example: "  ekssg rules shop\n  ekssg rules shop --flows flows.hcl --format json",
+		Args:    r.withCluster(0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := r.auditOptions(cmd.Context(), f)
+			if err != nil {
+				return err
+			}
+			cluster, _ := splitCluster(args, 0)
+			ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout)
+			defer cancel()
+			survey, err := r.survey(ctx, cluster, options.NamedIDs())
+			if err == nil {
+				err = needs(survey, review.RuleParts...)
+			}
+			if err == nil {
+				err = r.readGroupUses(ctx, survey)
+			}
+			if err != nil {
+				return err
+			}
+			found, err := review.JudgeRules(ctx, survey, traffic.Options{WebhookPorts: options.WebhookPorts, Flows: options.Flows})
+			if err != nil {
+				return err
+			}
+			op := r.engine.Op()
+			inspect.WarnOfUnjudged(op, survey)
+			r.warn(op)
+			return r.print(rulesAnswer{survey.Cluster.Name, survey.Cluster.Region, lists.Map(found.Rules, newReviewedRule), found.NotChecked, survey.Groups})
+		},
+	}
+	cmd.Flags().StringVar(&f.flows, "flows", "", "`file` with traffic that you need: the provider's map of flows, as JSON or HCL")
+	cmd.Flags().Int32SliceVar(&f.webhookPorts, "webhook-port", nil, "`port` of a webhook's pods, which the control plane must reach")
+	return cmd
+}
+
+// readGroupUses completes a survey from AWS. A snapshot is answered from as it is.
+func (r *run) readGroupUses(ctx context.Context, survey *topology.Survey) error {
+	if r.file != "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	op := r.engine.Op()
+	defer r.warn(op)
+	return inspect.ReadGroupUses(ctx, op, survey)
+}
+
+type rulesAnswer struct {
+	Cluster    string         `json:"cluster"`
+	Region     string         `json:"region"`
+	Rules      []reviewedRule `json:"rules"`
+	NotChecked []string       `json:"not_checked"`
+
+	groups topology.Groups
+}
+
+// reviewedRule has the attributes of ekssg_exposure's rules.
+type reviewedRule struct {
+	ID          string         `json:"id"`
+	GroupID     string         `json:"security_group_id"`
+	Direction   string         `json:"direction"`
+	Ports       string         `json:"ports"`
+	Peer        string         `json:"peer"`
+	Description string         `json:"description"`
+	MadeBy      string         `json:"made_by"`
+	Verdict     review.Verdict `json:"verdict"`
+	Reasons     []string       `json:"reasons"`
+}
+
+func newReviewedRule(r review.Rule) reviewedRule {
+	return reviewedRule{r.ID, r.GroupID, string(r.Direction), r.SpelledPorts(), r.Peer(), r.Description, string(r.MadeBy), r.Verdict, r.Reasons}
+}
+
+// draw gives the rules that can go their reasons, and the rest a line each.
+func (a rulesAnswer) draw(p page.Page) {
+	counts, tables := map[review.Verdict]int{}, map[string][][]string{}
+	var offered []string
+	for _, rule := range a.Rules {
+		counts[rule.Verdict]++
+		allows := fmt.Sprintf("%s %s %s", rule.Ports, topology.Direction(rule.Direction).Preposition(), rule.Peer)
+		tables[rule.GroupID] = append(tables[rule.GroupID], []string{rule.ID, string(rule.Verdict), allows, rule.MadeBy})
+		if rule.Verdict.CanGo() {
+			offered = append(offered, fmt.Sprintf("%s on %s, %s, is %s. %s", rule.ID, rule.GroupID, allows, rule.Verdict, strings.Join(rule.Reasons, " ")))
+		}
+	}
+	p.Heading(1, page.Plain, fmt.Sprintf("%d of %s can go", len(offered), topology.Count(len(a.Rules), "rule")),
+		fmt.Sprintf("in cluster %s: %d redundant, %d unused, %d needed, %d other.", a.Cluster, counts[review.Redundant], counts[review.Unused], counts[review.Needed], counts[review.Other]))
+	if p.List(offered); len(offered) > 0 {
+		p.Paragraph("", "Revoking all of these at once changes nobody's access. Remove a rule that Terraform manages from its configuration.")
+	}
+	for _, id := range topology.Keys(tables) {
+		p.Heading(2, page.Plain, a.groups.Labels(topology.IDs{id}), "")
+		p.Table(append([][]string{{"Rule", "Verdict", "Allows", "Made by"}}, tables[id]...))
+	}
+	p.Footer(audit.NotCheckedLine(a.NotChecked))
+}

@@ -1,0 +1,120 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/page"
+	"github.com/ekssg/terraform-provider-ekssg/internal/review"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+func (r *run) whoCommand() *cobra.Command {
+	var outbound bool
+	cmd := &cobra.Command{
+		Use:   "who CLUSTER PLACE [PORT]",
+		Short: "List who can reach a place, or what it can reach",
+		Long: `Lists all that can open a connection to any part of PLACE, through security groups, network ACLs and routes,
+with the ports and the rules that take part. PLACE and PORT are as for ekssg why. Without PORT, all traffic counts.`,
+		Example: `  ekssg who shop pools
+  ekssg who shop control_plane 443
+  ekssg who shop managed/general --outbound --format json`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) < 2 || len(args) == 2 && !looksLikePort(args[1]) {
+				args = append(args, "all")
+			}
+			if err := r.withCluster(2)(cmd, args); err != nil {
+				return err
+			}
+			cluster, rest := splitCluster(args, 2)
+			flow, err := parseFlow(rest[0], rest[0], rest[1])
+			if err != nil {
+				return usageError{err}
+			}
+			survey, err := r.survey(cmd.Context(), cluster, traffic.NamedIDs([]traffic.Flow{flow}))
+			if err == nil {
+				err = needs(survey, review.PeerParts...)
+			}
+			if err != nil {
+				return err
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), r.timeout)
+			defer cancel()
+			question := traffic.PeerQuestion{Place: flow.From[0], Ports: flow.Ports, Outbound: outbound}
+			found, err := review.Who(ctx, survey, question)
+			if err != nil {
+				return err
+			}
+			op := r.engine.Op()
+			inspect.WarnOfUnjudged(op, survey)
+			r.warn(op)
+			return r.print(whoAnswer{survey.Cluster.Name, survey.Cluster.Region, question.Place.Name, outbound, lists.Map(found.Peers, newPeer), found.NotChecked, flow.Ports})
+		},
+	}
+	cmd.Flags().BoolVar(&outbound, "outbound", false, "list what PLACE can reach instead")
+	return cmd
+}
+
+// looksLikePort tells the two short forms apart, since CLUSTER may be left out with a snapshot.
+func looksLikePort(text string) bool {
+	_, err := parseFlow(string(traffic.AllPoolsPlace), string(traffic.AllPoolsPlace), text)
+	return err == nil
+}
+
+type whoAnswer struct {
+	Cluster    string   `json:"cluster"`
+	Region     string   `json:"region"`
+	Place      string   `json:"place"`
+	Outbound   bool     `json:"outbound"`
+	Peers      []peer   `json:"peers"`
+	NotChecked []string `json:"not_checked"`
+
+	ports topology.Ports
+}
+
+// peer has the attributes of ekssg_exposure's.
+type peer struct {
+	Place       string   `json:"place"`
+	Description string   `json:"description"`
+	Except      []string `json:"except"`
+	Ports       []string `json:"ports"`
+	RuleIDs     []string `json:"rule_ids"`
+}
+
+func newPeer(p traffic.Peer) peer {
+	return peer{p.Place, p.Description, lists.Map(p.Except, netip.Prefix.String), p.Ports.Spelled(), p.RuleIDs}
+}
+
+func (a whoAnswer) draw(p page.Page) {
+	count, on := topology.Count(len(a.Peers), "peer"), ""
+	if len(a.Peers) == 0 {
+		count = "nothing"
+	}
+	if a.ports != topology.AllTraffic {
+		on = " on " + a.ports.String()
+	}
+	if a.Outbound {
+		p.Heading(1, page.Plain, fmt.Sprintf("%s can reach %s%s,", a.Place, count, on), "in cluster "+a.Cluster+".")
+	} else {
+		p.Heading(1, page.Plain, fmt.Sprintf("%s can be reached by %s%s,", a.Place, count, on), "in cluster "+a.Cluster+".")
+	}
+	for _, peer := range a.Peers {
+		p.Heading(2, page.Plain, peer.Place, "on "+strings.Join(peer.Ports, ", "))
+		if p.Paragraph("What", strings.TrimSuffix(peer.Description, ".")+"."); len(peer.Except) > 0 {
+			p.Paragraph("Except", topology.Brief(peer.Except)+".")
+		}
+		if len(peer.RuleIDs) > 0 {
+			p.Paragraph("Rules", topology.Brief(peer.RuleIDs)+".")
+		}
+	}
+	p.Footer(audit.NotCheckedLine(a.NotChecked))
+}

@@ -1,0 +1,150 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/review"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+type exposureSource struct {
+	sourceBase
+}
+
+type exposureModel struct {
+	sourceModel
+	Place        types.String        `tfsdk:"place"`
+	Protocol     types.String        `tfsdk:"protocol"`
+	Port         types.Int64         `tfsdk:"port"`
+	ToPort       types.Int64         `tfsdk:"to_port"`
+	Outbound     types.Bool          `tfsdk:"outbound"`
+	Flows        types.Dynamic       `tfsdk:"flows"`
+	WebhookPorts []*int32            `tfsdk:"webhook_ports"`
+	Kubernetes   types.Bool          `tfsdk:"kubernetes"`
+	ID           types.String        `tfsdk:"id"`
+	Peers        []peerModel         `tfsdk:"peers"`
+	Rules        []reviewedRuleModel `tfsdk:"rules"`
+	NotChecked   []string            `tfsdk:"not_checked"`
+}
+
+type peerModel struct {
+	Place       string   `tfsdk:"place"`
+	Description string   `tfsdk:"description"`
+	Except      []string `tfsdk:"except"`
+	Ports       []string `tfsdk:"ports"`
+	RuleIDs     []string `tfsdk:"rule_ids"`
+}
+
+type reviewedRuleModel struct {
+	ID          string   `tfsdk:"id"`
+	GroupID     string   `tfsdk:"security_group_id"`
+	Direction   string   `tfsdk:"direction"`
+	Ports       string   `tfsdk:"ports"`
+	Peer        string   `tfsdk:"peer"`
+	Description string   `tfsdk:"description"`
+	MadeBy      string   `tfsdk:"made_by"`
+	Verdict     string   `tfsdk:"verdict"`
+	Reasons     []string `tfsdk:"reasons"`
+}
+
+var validPlace = check{"place", func(text string) error {
+	_, err := traffic.ParsePlace(text)
+	return err
+}}
+
+func (s *exposureSource) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	const portForms = "`all`, `tcp/443`, `udp/1025-65535`, `icmp`, `icmp/8` for a type, `icmp/3.4` for a type and a code, or `protocol/50`"
+	resp.Schema = sourceSchema(ctx, "The two questions of a security review: who can reach a place through security groups, network ACLs and routes, "+
+		"and which rules of the cluster's groups can go.", map[string]schema.Attribute{
+		"place": schema.StringAttribute{
+			Optional: true, Validators: []validator.String{validPlace},
+			MarkdownDescription: "The place whose `peers` are listed, written as in a flow. The default is `pools`.",
+		},
+		"protocol": schema.StringAttribute{Optional: true, MarkdownDescription: "The protocol to list `peers` for: `tcp`, `udp` or `all`. The default is `tcp` with a `port`, and otherwise `all`."},
+		"port":     schema.Int64Attribute{Optional: true, MarkdownDescription: "The port to list `peers` for, or the first of a range."},
+		"to_port":  schema.Int64Attribute{Optional: true, MarkdownDescription: "The last port of a range."},
+		"outbound": schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether `peers` lists what the place can reach, instead of who can reach it. The default is `false`."},
+		"flows":    sourceFlows("Traffic that you need, by name. The rules that it rests on are `needed`."),
+
+		"webhook_ports": webhookPortsAttribute(),
+		"kubernetes":    kubernetesAttribute(),
+		"id":            outString("The cluster's ARN."),
+		"peers": outObjects("All that can open a connection to any part of the place, or with `outbound` all that any part of it can reach. "+
+			"A place can stand more than once, with different `except` or `description`.", map[string]schema.Attribute{
+			"place": outString("A place of which all gets through, but for `except`. `internet` is over IPv4, and `::/0` over IPv6. " +
+				"A range in the VPC stands for any new host there whose own groups allow the traffic; the interfaces that exist are peers of their own."),
+			"description": outString("What the place is, in a few words."),
+			"except":      outIDs("The CIDRs of the place that do not get through. It is usually empty."),
+			"ports":       outIDs("What gets through. Each is " + portForms + ". `other` is every protocol but TCP and UDP."),
+			"rule_ids":    outIDs("The security group rules that take part, at both ends."),
+		}),
+		"rules": outObjects("Each rule of the groups that the cluster's control plane, nodes and pods have or would get, or that are tagged for it.", map[string]schema.Attribute{
+			"id":                outString("The rule's ID."),
+			"security_group_id": outString("The group that has the rule."),
+			"direction":         outString("`ingress` or `egress`."),
+			"ports":             outString("What the rule allows: " + portForms + "."),
+			"peer":              outString("The group, CIDR or prefix list that the rule names."),
+			"description":       outString("The rule's own description, which may be empty."),
+			"made_by": outString("Who made the rule, as far as marks show: `EKS`, `AWS Load Balancer Controller`, `legacy controller`, `Auto Mode`, " +
+				"`Firewall Manager`, `GuardDuty`, the type of one of this provider's resources, or `unknown`. Only an `unknown` rule can be `redundant` or `unused`."),
+			"verdict": outString("`needed` if a built-in path or a flow rests on it, `redundant` if rules that stay cover it, `unused` if it names a group " +
+				"that nothing carries or would launch with, and otherwise `other`. Revoking all `redundant` and `unused` rules at once changes nobody's access."),
+			"reasons": outIDs("Sentences that explain the verdict."),
+		}),
+		"not_checked": outIDs("What the two answers leave out."),
+	})
+}
+
+func (s *exposureSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+	s.sourceBase.ValidateConfig(ctx, req, resp)
+	var m exposureModel
+	for name, target := range map[string]*types.Int64{"port": &m.Port, "to_port": &m.ToPort} {
+		resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root(name), target)...)
+	}
+	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("protocol"), &m.Protocol)...)
+	if _, err := m.ports(); err != nil && fullyKnown(ctx, m.Protocol, m.Port, m.ToPort) {
+		resp.Diagnostics.AddAttributeError(path.Root("port"), "Invalid ports", sentence(err.Error()))
+	}
+}
+
+func (m *exposureModel) ports() (topology.Ports, error) {
+	if name(m.Protocol) == "" && m.Port.IsNull() && m.ToPort.IsNull() {
+		return topology.AllTraffic, nil
+	}
+	return traffic.ParsePorts(name(m.Protocol), m.Port.ValueInt64Pointer(), m.ToPort.ValueInt64Pointer())
+}
+
+func (s *exposureSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	var m exposureModel
+	s.read(ctx, req, resp, &m, func(ctx context.Context, op *engine.Op) error {
+		place, placeErr := traffic.ParsePlace(cmp.Or(name(m.Place), string(traffic.AllPoolsPlace)))
+		ports, portsErr := m.ports()
+		if err := cmp.Or(placeErr, portsErr); err != nil {
+			return err
+		}
+		op.Kubernetes = kubernetesSource(m.Kubernetes)
+		cluster, peers, rules, err := inspect.Exposure(ctx, op, m.target(), traffic.PeerQuestion{Place: place, Ports: ports, Outbound: m.Outbound.ValueBool()},
+			traffic.Options{WebhookPorts: webhookPorts(m.WebhookPorts), Flows: readFlows(m.Flows)})
+		m.ID, m.NotChecked = types.StringValue(cluster.ARN), slices.Concat(peers.NotChecked, rules.NotChecked)
+		m.Peers = lists.Map(peers.Peers, func(p traffic.Peer) peerModel {
+			return peerModel{p.Place, p.Description, lists.Map(p.Except, netip.Prefix.String), p.Ports.Spelled(), p.RuleIDs}
+		})
+		m.Rules = lists.Map(rules.Rules, func(r review.Rule) reviewedRuleModel {
+			return reviewedRuleModel{r.ID, r.GroupID, string(r.Direction), r.SpelledPorts(), r.Peer(), r.Description, string(r.MadeBy), string(r.Verdict), r.Reasons}
+		})
+		return err
+	})
+}

@@ -1,0 +1,251 @@
+package traffic
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"go4.org/netipx"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Peer is a place of which every part reaches some part of the place that was asked about, or is reached by it.
+// A range in the VPC stands for a host that takes a free address there. The interfaces that exist are peers of their own.
+type Peer struct {
+	Place string
+	// Description says in a few words what the place is.
+	Description string
+	// Except are the addresses of the place that do not get through.
+	Except []netip.Prefix
+	Ports  reach.PortSet
+	// RuleIDs are the security group rules that take part, at both ends.
+	RuleIDs topology.IDs
+}
+
+// PeerQuestion asks who can reach a place on some ports, or with Outbound what it can reach.
+type PeerQuestion struct {
+	Place    Place
+	Ports    topology.Ports
+	Outbound bool
+}
+
+// peerSearch is the answer to a PeerQuestion, as it is put together.
+type peerSearch struct {
+	*Network
+	PeerQuestion
+	subject *End
+	// judge puts doubts in words.
+	judge *evaluation
+	// rules are the survey's, by ID.
+	rules map[string]*topology.Rule
+	// held are the addresses of the interfaces that have groups.
+	held *netipx.IPSet
+	// bare are the openings of addresses that have no groups.
+	bare []opening
+
+	peers  []*Peer
+	byName map[string]*Peer
+	doubts []string
+}
+
+// opening is ports on which some addresses of a peer's class get through.
+type opening struct {
+	reach.Opening
+	class     *class
+	family    reach.Family
+	addresses *netipx.IPSet
+	// via is what the traffic passes on its way into or out of the VPC.
+	via string
+}
+
+// Peers returns all that gets through, and a clause for each thing that may get through as well. It fails if the place
+// is not known.
+func (n *Network) Peers(q PeerQuestion) (peers []Peer, doubts []string, err error) {
+	s := &peerSearch{Network: n, PeerQuestion: q, subject: n.end(q.Place, false), rules: map[string]*topology.Rule{}, byName: map[string]*Peer{}}
+	if s.subject.unknown != "" {
+		return nil, nil, topology.Problemf("Place not found", "The question is about %s, but %s.", q.Place, s.subject.unknown)
+	}
+	s.judge = n.newEvaluation(question{from: s.subject, to: s.subject, ports: q.Ports})
+	for id := range n.variant.Rules {
+		rules := n.rulesOf(id)
+		for i := range rules {
+			s.rules[rules[i].ID] = &rules[i]
+		}
+	}
+	s.held = heldBy(n.interfaces(isHost))
+	s.findBareOpenings()
+	for _, candidate := range s.candidates() {
+		s.addCandidate(candidate)
+	}
+	s.addUnseenGroups()
+	s.addRanges()
+	if err := n.ctx.Err(); err != nil {
+		return nil, nil, fmt.Errorf("finding the peers of %s: %w", q.Place, err)
+	}
+	return lists.Map(s.peers, func(p *Peer) Peer {
+		p.RuleIDs = topology.NewIDs(p.RuleIDs...)
+		return *p
+	}), topology.Distinct(s.doubts...), nil
+}
+
+// isHost is false for the interfaces that only carry others' traffic.
+func isHost(iface *topology.Interface) bool {
+	return iface.Role != topology.RoleTrunk && (len(iface.GroupIDs) > 0 || iface.Role == topology.RoleLoadBalancer)
+}
+
+func addressesOf(iface *topology.Interface) []netip.Prefix {
+	return append(lists.Map(iface.Addresses, ipset.Single), iface.Delegated...)
+}
+
+func heldBy(interfaces []*topology.Interface) *netipx.IPSet {
+	var held []netip.Prefix
+	for _, iface := range interfaces {
+		held = append(held, addressesOf(iface)...)
+	}
+	return ipset.Of(held...)
+}
+
+// openings returns what certainly gets through between the subject and some classes.
+func (s *peerSearch) openings(name string, classes []*class) []opening {
+	var found []opening
+	s.eachOpening(classes, func(w way, o opening) {
+		if doubt := s.judge.doubt(w, o.Opening); doubt != "" {
+			s.doubts = append(s.doubts, fmt.Sprintf("whether more gets through for %s, since %s", name, doubt))
+		} else {
+			found = append(found, o)
+		}
+	})
+	return found
+}
+
+func (s *peerSearch) eachOpening(classes []*class, visit func(way, opening)) {
+	for _, c := range classes {
+		q := question{from: &End{classes: []*class{c}}, to: s.subject, ports: s.Ports}
+		if s.Outbound {
+			q.from, q.to = q.to, q.from
+		}
+		for w := range s.everyWay(q) {
+			for _, o := range w.Openings() {
+				near, nearSet, farSet := w.To, o.To, o.From
+				if s.Outbound {
+					near, nearSet, farSet = w.From, o.From, o.To
+				}
+				// A rule for a neighbour's address lets nothing through to the subject, which cannot take that address.
+				if nearSet != near.Addresses[w.Family].Set && !near.Outside && !s.hasFree(nearSet) && !near.Uses(w.Family, nearSet.OverlapsPrefix) {
+					continue
+				}
+				if w.target.set != nil {
+					credit := &evaluation{credited: map[*[]string]bool{}}
+					credit.credit(w.target, o.RuleIDs)
+					o.RuleIDs = credit.ruleIDs
+				}
+				visit(w, opening{o, c, w.Family, farSet, via(w)})
+			}
+		}
+	}
+}
+
+func via(w way) string {
+	if route := w.Last().Route; route != nil && w.Far().Outside {
+		return fmt.Sprintf("%s %s", w.Hops[0].Route.Hop, w.Hops[0].Route.TargetID)
+	}
+	return ""
+}
+
+// hasFree reports whether no interface holds some of the addresses.
+func (s *peerSearch) hasFree(set *netipx.IPSet) bool {
+	return slices.ContainsFunc(set.Ranges(), func(r netipx.IPRange) bool { return !s.held.ContainsRange(r) })
+}
+
+// overlaps calls visit for each family and run of ports, with the openings that have it.
+func (s *peerSearch) overlaps(all []opening, visit func(f reach.Family, ports reach.PortSet, open []opening)) {
+	for _, f := range reach.Families {
+		ofFamily := lists.Where(all, func(o opening) bool { return o.family == f })
+		for _, overlap := range reach.Overlaps(lists.Map(ofFamily, func(o opening) reach.Opening { return o.Opening })) {
+			if s.ctx.Err() == nil {
+				visit(f, overlap.Ports, lists.Map(overlap.Openings, func(i int) opening { return ofFamily[i] }))
+			}
+		}
+	}
+}
+
+func addressesIn(open []opening) *netipx.IPSet {
+	return ipset.Build(func(b *netipx.IPSetBuilder) {
+		for _, o := range open {
+			b.AddSet(o.addresses)
+		}
+	})
+}
+
+// add records that some addresses of a place get through by the openings. Only the rules that match those are credited.
+func (s *peerSearch) add(like Peer, addresses *netipx.IPSet, open []opening) {
+	key := fmt.Sprint(like.Place, like.Description, like.Except)
+	peer := s.byName[key]
+	if peer == nil {
+		peer = &like
+		s.byName[key], s.peers = peer, append(s.peers, peer)
+	}
+	peer.Ports = peer.Ports.Union(like.Ports)
+	own := map[bool]topology.Direction{false: topology.Ingress, true: topology.Egress}[s.Outbound]
+	for _, o := range open {
+		if !o.addresses.Overlaps(addresses) {
+			continue
+		}
+		for _, id := range o.RuleIDs {
+			rule := s.rules[id]
+			if rule.Direction != own || rule.PeerID != "" || addresses.OverlapsPrefix(rule.CIDR) ||
+				slices.ContainsFunc(s.survey.PrefixLists[rule.PrefixListID].Entries, addresses.OverlapsPrefix) {
+				peer.RuleIDs = append(peer.RuleIDs, id)
+			}
+		}
+	}
+}
+
+// addUnseenGroups adds the groups of other VPCs and accounts that the subject's rules name. Their side cannot be judged.
+func (s *peerSearch) addUnseenGroups() {
+	naming := map[string][]topology.Rule{}
+	for _, id := range s.subject.GroupIDs {
+		for _, rule := range s.rulesOf(id) {
+			_, visible := s.survey.Groups[rule.PeerID]
+			if rule.PeerID != "" && (rule.Direction == topology.Egress) == s.Outbound && len(s.owners[rule.PeerID])+len(s.outsiders[rule.PeerID]) == 0 &&
+				(!visible || !s.survey.Groups[rule.PeerID].UsableIn(s.survey.Cluster.VPCID)) {
+				naming[rule.PeerID] = append(naming[rule.PeerID], rule)
+			}
+		}
+	}
+	for _, id := range topology.Keys(naming) {
+		vpcID := cmp.Or(naming[id][0].PeerVPCID, s.survey.Groups[id].VPCID)
+		s.eachOpening(s.unseenClasses(id, vpcID, naming[id][0].PeeringID), func(_ way, o opening) {
+			o.RuleIDs = lists.Where(o.RuleIDs, func(ruleID string) bool { return s.rules[ruleID].PeerID == id })
+			if len(o.RuleIDs) > 0 {
+				description := "a group of " + cmp.Or(vpcID, "another account") + ", whose interfaces cannot be seen"
+				s.add(Peer{Place: id, Description: description, Ports: reach.PortsOf([]reach.Opening{o.Opening})}, o.addresses, []opening{o})
+			}
+		})
+	}
+}
+
+// unseenClasses are where the carriers of a group may be: beyond the routes to other networks, or in a shared VPC's subnets.
+func (s *peerSearch) unseenClasses(id, vpcID, peeringID string) []*class {
+	groups := topology.IDs{id}
+	if (vpcID == "" || vpcID == s.survey.Cluster.VPCID) && !s.survey.Deleted(id) {
+		return s.spread(*newClass(groups, reach.Location{}), nil, topology.Keys(s.vpc.Subnets), true)
+	}
+	var routed []netip.Prefix
+	for _, table := range s.survey.RouteTables {
+		for _, route := range table.Routes {
+			if reach.LeadsOn(&route) && (peeringID == "" || peeringID == route.TargetID) {
+				routed = append(append(routed, route.CIDR), s.survey.PrefixLists[route.PrefixListID].Entries...)
+			}
+		}
+	}
+	if !s.survey.Saw(topology.PartRoutes) {
+		routed = reach.Everywhere
+	}
+	return []*class{newClass(groups, reach.Location{Outside: true, Addresses: reach.NewDualStack(ipset.Subtract(ipset.Of(routed...), s.vpc.Ranges), reach.Exact)})}
+}
