@@ -152,7 +152,7 @@ func TestTagsAndFilters(t *testing.T) {
 	equal(t, code(client.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: filter("colour", "x")})), "InvalidParameterValue")
 	equal(t, code(client.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: filter("group-id", make([]string, 201)...)})), "FilterLimitExceeded")
 	equal(t, code(client.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{GroupIds: []string{"sg-01234567"}})), "InvalidGroup.NotFound")
-	equal(t, code(client.DescribeVpcs(ctx, nil)), "InvalidAction")
+	equal(t, code(client.DescribeVolumes(ctx, nil)), "InvalidAction")
 
 	must(client.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: ids, Tags: []types.Tag{{Key: new("k"), Value: new("")}}}))
 	equal(t, s.Tags(c.Primary)["k"], " <a*> ")

@@ -56,6 +56,13 @@ func TestWhatKarpenterWouldLaunchNeedsEveryPath(t *testing.T) {
 			discover(w, w.Cluster.Node)
 			return ""
 		},
+		"a tagged group of another VPC is associated with this one": func(w *kit.World) string {
+			shared := w.VPC(sandbox.VPCSpec{}).Group("shared", nil)
+			w.Network.Associate(shared)
+			w.ClearRules(shared)
+			discover(w, shared)
+			return "no egress rule on " + shared
+		},
 		"running nodes show that the tagged group is not selected": func(w *kit.World) string {
 			w.Cluster.Karpenter("spot", sandbox.PoolSpec{Nodes: 1, Groups: ids{w.Cluster.Node}})
 			discover(w, append(ids{w.Group("idle")}, w.Network.Subnets...)...)
@@ -89,7 +96,8 @@ func TestWhatKarpenterWouldLaunchNeedsEveryPath(t *testing.T) {
 					w.T.Fatalf("%+v", report.Findings)
 				}
 				if errors := slices.DeleteFunc(report.Findings, func(f audit.Finding) bool { return f.Severity != audit.Error }); want != "" {
-					kit.WantPhrases(w.T, fmt.Sprint(errors), want, "karpenter/by_discovery_tag")
+					kit.WantPhrases(w.T, fmt.Sprint(errors), want)
+					kit.WantPhrases(w.T, fmt.Sprint(errors), "karpenter/by_discovery_tag")
 				}
 			})
 		})

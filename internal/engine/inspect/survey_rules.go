@@ -81,9 +81,13 @@ func (s *surveyor) carriedGroups() topology.IDs {
 	return topology.Keys(seen)
 }
 
-// launchGroups returns the groups that new nodes would get, and those with the cluster tag.
+// launchGroups returns the groups that new nodes would get, and those with the cluster tag. A group of another VPC that has
+// the discovery tag is among them, since it is not yet known whether it is associated with this one.
 func (s *surveyor) launchGroups(pools []topology.Pool) []string {
-	ids := s.Groups.WithKey(topology.ClusterTag(s.Cluster.Name))
+	ids := topology.Keys(s.Groups).Where(func(id string) bool {
+		tags := s.Groups[id].Tags
+		return tags.Has(topology.ClusterTag(s.Cluster.Name)) || tags[topology.DiscoveryKey] == s.Cluster.Name
+	})
 	for _, pool := range pools {
 		ids = append(ids, slices.Concat(slices.Concat(pool.Launches, pool.SecondaryLaunches)...)...)
 	}
