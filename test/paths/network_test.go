@@ -221,7 +221,7 @@ func TestAGroupOfAnotherVPCNeedsARouteToAnotherNetwork(t *testing.T) {
 		w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, w.Network.CIDR))
 		w.ask("pools", db, 5432, "blocked [route]", other.ID, w.Network.MainRouteTable)
 		w.SetRoute(w.Network.MainRouteTable, other.CIDR, w.Network.Peer(other))
-		w.ask("pools", db, 5432, "allowed", "the way there was not judged")
+		w.ask("pools", db, 5432, "allowed", "judged up to peering connection")
 	})
 }
 
