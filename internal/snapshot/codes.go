@@ -54,6 +54,7 @@ var partCodes = []code[topology.Part]{
 	{topology.PartPodIdentities, "podIdentities", ""},
 	{topology.PartDetails, "details", ""},
 	{topology.PartDatabases, "databases", ""},
+	{topology.PartGroupUses, "groupUses", ""},
 	{topology.PartKubernetes, "kubernetes", ""},
 }
 

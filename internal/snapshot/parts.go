@@ -30,6 +30,7 @@ var keysOfPart = map[topology.Part][]string{
 	topology.PartDNS:           {"vpc"},
 	topology.PartPodIdentities: {"podidentities"},
 	topology.PartDatabases:     {"databases"},
+	topology.PartGroupUses:     {"launchedbyothers"},
 	topology.PartKubernetes:    {"kubernetes"},
 }
 

@@ -33,10 +33,11 @@ type facts struct {
 	FargateProfiles []fargateProfile          `json:"fargateProfiles"`
 	Kubernetes      *kubernetes               `json:"kubernetes"`
 	// LaunchList is Launches, whose keys JSON cannot have.
-	LaunchList   []launch           `json:"launches"`
-	GroupsByName map[string]string  `json:"groupsByName"`
-	Instances    []instance         `json:"instances"`
-	Interfaces   []networkInterface `json:"interfaces"`
+	LaunchList       []launch           `json:"launches"`
+	GroupsByName     map[string]string  `json:"groupsByName"`
+	LaunchedByOthers []string           `json:"launchedByOthers"`
+	Instances        []instance         `json:"instances"`
+	Interfaces       []networkInterface `json:"interfaces"`
 }
 
 type gap struct {
