@@ -2,6 +2,9 @@ package endpoints
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -125,4 +128,25 @@ func TestChangeOfTriggersPlansAFewLinesAndStillCoversANewPool(t *testing.T) {
 	}
 	root.MustDestroy("-refresh=false")
 	w.wantOurs(db)
+}
+
+func TestStateRemembersAnEmptyPoolWithAndWithoutItsPrivatePart(t *testing.T) {
+	w := servedCluster(t)
+	db, own := w.database("db"), w.Group("own")
+	pool := w.spot(own)
+	root := w.Root(accessBlock("this", fmt.Sprintf(`{ db = { from = ["pools"], to = [%q], port = 5432 } }`, db)))
+	root.MustApply()
+	kit.WantPhrases(t, fmt.Sprint(kit.Object[map[string]any](root, "ekssg_access.this")["rules"]), "for pool karpenter/spot")
+	pool.Delete()
+	root.MustPlan(false)
+
+	// The first releases wrote no private state.
+	state, err := os.ReadFile(filepath.Join(root.Dir, "terraform.tfstate"))
+	w.Must(err)
+	released := regexp.MustCompile(`"private": "[^"]+"`).ReplaceAllString(string(state), `"private": ""`)
+	if released == string(state) {
+		t.Fatal("the state has no private part")
+	}
+	w.Must(root.WriteFile("terraform.tfstate", released))
+	root.MustPlan(false)
 }
