@@ -32,9 +32,6 @@ func IsCode(text string) bool {
 
 // duringApply returns what goes wrong between the state before and the state after.
 func (j *judge) duringApply() (found []Finding) {
-	if len(j.unjudged) > 0 {
-		return nil
-	}
 	for _, f := range slices.Concat(j.refusals(), j.conflicts(), j.gaps()) {
 		f.Key = strings.ToLower(string(f.Code) + "/" + f.Key)
 		if severity, set := j.options.Severities[f.Code]; set {

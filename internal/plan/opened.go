@@ -74,7 +74,7 @@ type opener struct {
 
 // opened returns the access that is new.
 func (j *judge) opened() []Opening {
-	if len(j.touching) == 0 || len(j.unjudged) > 0 {
+	if len(j.touching) == 0 {
 		return nil
 	}
 	o := &opener{

@@ -117,9 +117,11 @@ func Judge(ctx context.Context, plan *overlay.Plan, subject Subject, options aud
 	verdict.Unjudged = j.findUnjudged()
 	verdict.Introduced, verdict.Resolved = j.introduced(), j.resolved()
 	verdict.ErrorsLeft = j.after.report.Count(audit.Error) - verdict.Errors()
-	verdict.Introduced = append(verdict.Introduced, j.duringApply()...)
+	if len(j.unjudged) == 0 {
+		verdict.Introduced = append(verdict.Introduced, j.duringApply()...)
+		verdict.Opened, verdict.Writes = j.opened(), lists.Map(j.outcome.Writes, newWrite)
+	}
 	slices.SortStableFunc(verdict.Introduced, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
-	verdict.Opened, verdict.Writes = j.opened(), lists.Map(j.outcome.Writes, newWrite)
 	verdict.OK = j.after.report.OK() && verdict.Errors() == 0 && len(verdict.Unjudged) == 0
 	verdict.Touched = verdict.Touched || len(verdict.Unjudged) > 0
 	return verdict, ctx.Err()
@@ -143,12 +145,19 @@ func (j *judge) introduced() (found []Finding) {
 	return found
 }
 
-// resolved returns the findings before the plan of which every symptom is gone or milder.
+// resolved returns the findings before the plan of which nothing is left to report afterwards.
 func (j *judge) resolved() (found []Finding) {
+	left := map[symptom]bool{}
+	for _, finding := range j.after.findings() {
+		for _, s := range j.after.symptoms(finding) {
+			left[s] = j.after.level(s) >= j.before.level(s)
+		}
+	}
 	for _, finding := range j.before.findings() {
-		all := j.before.symptoms(finding)
-		if better := lists.Where(j.before.worsened(finding, j.after), j.certain); len(better) == len(all) && !j.after.has(finding) {
-			found = append(found, Finding{finding, addresses(j.causes(j.base, finding, all, false))})
+		better := j.before.worsened(finding, j.after)
+		stays := slices.ContainsFunc(j.before.symptoms(finding), func(s symptom) bool { return left[s] || !j.certain(s) })
+		if len(better) > 0 && !stays && !j.after.has(finding) {
+			found = append(found, Finding{finding, addresses(j.causes(j.base, finding, better, false))})
 		}
 	}
 	return found

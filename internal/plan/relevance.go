@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/plan/overlay"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
@@ -93,8 +94,10 @@ func (j *judge) markGroups(s *state) {
 	j.mark(overlay.ClusterTarget(cluster.Name), cluster.VPCID)
 	j.mark(slices.Concat(cluster.GroupIDs(), topology.PoolGroupIDs(s.survey.Pools), s.survey.Groups.WithKey(topology.ClusterTag(cluster.Name)))...)
 	for _, path := range s.report.Paths.Paths {
-		j.mark(path.From.GroupIDs...)
-		j.mark(path.To.GroupIDs...)
+		groups := slices.Concat(path.From.GroupIDs, path.To.GroupIDs)
+		if j.mark(groups...); path.Flow != "" {
+			j.mark(lists.Map(groups, overlay.CarrierTarget)...)
+		}
 	}
 	for id, group := range s.survey.Groups {
 		if group.Tags[topology.DiscoveryKey] == cluster.Name {

@@ -125,7 +125,7 @@ func (s *state) idOf(path *traffic.Path) pathID {
 var tableOrACL = regexp.MustCompile(`\b(?:rtb|acl)-[0-9a-f]+`)
 
 func (s *state) eachSymptom(path *traffic.Path, visit func(found symptom, level int)) {
-	if path.Holds() {
+	if path.Holds() || path.Informational {
 		return
 	}
 	levelOf := func(verdict reach.Verdict) int {

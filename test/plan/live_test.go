@@ -60,8 +60,8 @@ func TestAnOldErrorIsResolvedOnlyByThePlanThatMendsIt(t *testing.T) {
 			w.T.Errorf("the cluster is still broken: %+v", v)
 		}
 		v := w.judge(nil, harmless, change(out, nil, rule(w.Cluster.Node, "egress", "-1", 0, sandbox.AnyIPv4))).want(w.T, Edit{})
-		if !v.OK || len(v.Resolved) == 0 || v.Resolved[0].Code != "blocked_path" || !slices.Equal(v.Resolved[0].CausedBy, []string{out}) {
-			w.T.Errorf("want the error resolved by the rule: %+v", v)
+		if !v.OK || len(v.Resolved) != 2 || v.Resolved[0].Code != "blocked_path" || !slices.Equal(v.Resolved[0].CausedBy, []string{out}) {
+			w.T.Errorf("want the error and the warning about high ports resolved by the rule: %+v", v)
 		}
 	})
 }

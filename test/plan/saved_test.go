@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -82,6 +83,12 @@ func TestWithoutItsSourcesAPlanIsJudgedOnlyAsFarAsItShows(t *testing.T) {
 	t.Parallel()
 	empty := t.TempDir()
 	offline(t, saved(t, "route_removed"), "--config", empty, "--format", "json").want(t, blocks("", `aws_route.nat["default"]`))
+	// Here the plan's own outline shows the one new list that the new rule can name.
+	if v := offline(t, saved(t, "endpoint_admits_list"), "--config", empty, "--format", "json").only(t, 2); slices.ContainsFunc(v.Unjudged, func(u struct{ Address, Reason string }) bool {
+		return strings.Contains(u.Reason, "prefix_list_id")
+	}) {
+		t.Errorf("a plain reference to a new list was not followed: %+v", v.Unjudged)
+	}
 	r := offline(t, saved(t, "group_renamed"), "--config", empty, "--format", "json")
 	if v := r.only(t, 2); len(v.Unjudged) == 0 || len(v.Introduced)+len(v.Resolved)+len(v.Opened) > 0 || v.OK || !strings.Contains(v.Unjudged[0].Reason, "--config") {
 		t.Errorf("want no guess in either direction, and the cure:\n%s", r)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
@@ -152,10 +151,15 @@ func (s *scope) argument(r *planfile.Resource, name string, planned cty.Value) c
 	}
 	body, outline := s.block(r.Block()), s.plan.Outline(r)
 	if body == nil {
+		if outline != nil {
+			if id, found := s.fromOutline(outline, name); found {
+				return id
+			}
+		}
 		s.giveUp(s.lacks(r.Block()))
 		return planned
 	}
-	if outline != nil && !s.agrees(outline, body, name) {
+	if outline != nil && !agrees(outline, body, name) {
 		s.giveUp(fmt.Sprintf("The sources in %s differ from those that the plan was made from. %s", s.path(s.source().dir), useConfig))
 		return planned
 	}
@@ -163,24 +167,6 @@ func (s *scope) argument(r *planfile.Resource, name string, planned cty.Value) c
 		return s.link(planned, body, name, nil)
 	}
 	return s.link(planned, body, name, s.instance(r.Block(), r.Key))
-}
-
-// agrees reports whether an argument refers to the same objects in the sources as in the plan's outline of them.
-func (s *scope) agrees(outline *planfile.Outline, body *hclsyntax.Body, name string) bool {
-	recorded, _ := outline.References(name)
-	attribute := body.Attributes[name]
-	if attribute == nil {
-		return len(recorded) == 0 || len(nested(body, name)) > 0
-	}
-	object := func(reference string) string {
-		names := strings.FieldsFunc(reference, func(r rune) bool { return r == '.' || r == '[' })
-		return strings.Join(names[:min(2, len(names))], ".")
-	}
-	written := map[string]bool{}
-	for _, reference := range attribute.Expr.Variables() {
-		written[object(strings.Join(steps(reference), "."))] = true
-	}
-	return !slices.ContainsFunc(recorded, func(reference string) bool { return !written[object(reference)] })
 }
 
 // link works out the unknown parts of one attribute of a block.
