@@ -36,9 +36,10 @@ func eachScenario(t *testing.T, test func(w *world, s scenario)) {
 
 func TestEveryCodeHasAScenario(t *testing.T) {
 	t.Parallel()
+	// test/kubernetes and test/review have these.
+	elsewhere := []audit.Code{audit.NodeClass, audit.ENIConfig, audit.PublicExposure, audit.ClosedListener}
 	for _, code := range audit.Codes() {
-		// test/kubernetes has the codes that need what Kubernetes says.
-		if code != string(audit.NodeClass) && code != string(audit.ENIConfig) && !slices.ContainsFunc(scenarios(), func(s scenario) bool { return string(s.code) == code }) {
+		if !slices.Contains(elsewhere, audit.Code(code)) && !slices.ContainsFunc(scenarios(), func(s scenario) bool { return string(s.code) == code }) {
 			t.Errorf("%s has none", code)
 		}
 	}
