@@ -62,6 +62,7 @@ locals {
     ekssg_node_security_groups       = concat(local.cluster, local.nodes, local.fargate)
     ekssg_connectivity               = local.diagnosis
     ekssg_audit                      = local.diagnosis
+    ekssg_exposure                   = local.diagnosis
     ekssg_dependencies               = local.holders
     ekssg_node_sync                  = concat(local.cluster, local.nodes, ["ec2:ModifyNetworkInterfaceAttribute"])
 
@@ -86,6 +87,7 @@ locals {
     ekssg                 = concat(local.whole_path, local.leftovers)
     ekssg_connectivity    = local.whole_path
     ekssg_audit           = local.whole_path
+    ekssg_exposure        = local.whole_path
     ekssg_dependencies    = concat(local.leftovers, local.launchers)
     ekssg_node_sync       = local.refreshes
     ekssg_access          = local.whole_path

@@ -96,10 +96,12 @@ type reviewedRule struct {
 	MadeBy      string         `json:"made_by"`
 	Verdict     review.Verdict `json:"verdict"`
 	Reasons     []string       `json:"reasons"`
+
+	neededFor []string
 }
 
 func newReviewedRule(r review.Rule) reviewedRule {
-	return reviewedRule{r.ID, r.GroupID, string(r.Direction), r.SpelledPorts(), r.Peer(), r.Description, string(r.MadeBy), r.Verdict, r.Reasons}
+	return reviewedRule{r.ID, r.GroupID, string(r.Direction), r.SpelledPorts(), r.Peer(), r.Description, string(r.MadeBy), r.Verdict, r.Reasons, r.NeededFor}
 }
 
 // draw gives the rules that can go their reasons, and the rest a line each.
@@ -109,7 +111,8 @@ func (a rulesAnswer) draw(p page.Page) {
 	for _, rule := range a.Rules {
 		counts[rule.Verdict]++
 		allows := fmt.Sprintf("%s %s %s", rule.Ports, topology.Direction(rule.Direction).Preposition(), rule.Peer)
-		tables[rule.GroupID] = append(tables[rule.GroupID], []string{rule.ID, string(rule.Verdict), allows, rule.MadeBy})
+		verdict := strings.TrimSuffix(string(rule.Verdict)+": "+topology.Brief(rule.neededFor), ": ")
+		tables[rule.GroupID] = append(tables[rule.GroupID], []string{rule.ID, allows, rule.MadeBy, verdict})
 		if rule.Verdict.CanGo() {
 			offered = append(offered, fmt.Sprintf("%s on %s, %s, is %s. %s", rule.ID, rule.GroupID, allows, rule.Verdict, strings.Join(rule.Reasons, " ")))
 		}
@@ -121,7 +124,7 @@ func (a rulesAnswer) draw(p page.Page) {
 	}
 	for _, id := range topology.Keys(tables) {
 		p.Heading(2, page.Plain, a.groups.Labels(topology.IDs{id}), "")
-		p.Table(append([][]string{{"Rule", "Verdict", "Allows", "Made by"}}, tables[id]...))
+		p.Table(append([][]string{{"Rule", "Allows", "Made by", "Verdict"}}, tables[id]...))
 	}
 	p.Footer(audit.NotCheckedLine(a.NotChecked))
 }

@@ -36,6 +36,8 @@ type Rule struct {
 	topology.Rule
 	MadeBy  topology.Maker
 	Verdict Verdict
+	// NeededFor are the purposes of the paths, and the names of the flows, that rest on it.
+	NeededFor []string
 	// Reasons are sentences.
 	Reasons []string
 }
@@ -171,19 +173,18 @@ func findNeeded(report traffic.Report, rules []Rule) {
 			}
 		}
 	}
-	const shown = 3
+	const shown = 5
 	for i := range rules {
 		rule := &rules[i]
-		var purposes []string
 		for _, path := range uses[rule.ID] {
-			purpose := "The path for " + string(path.Purpose)
+			use, subject := string(path.Purpose), "The path for "+string(path.Purpose)
 			if path.Flow != "" {
-				purpose = fmt.Sprintf("Flow %q", path.Flow)
+				use, subject = path.Flow, fmt.Sprintf("Flow %q", path.Flow)
 			}
 			// One path for each purpose tells more than the first few of all.
-			if rule.Verdict = Needed; len(purposes) < shown && !slices.Contains(purposes, purpose) {
-				purposes = append(purposes, purpose)
-				rule.because("%s rests on it: %s from %s to %s.", purpose, path.Ports, path.From.Name, path.To.Name)
+			if rule.Verdict = Needed; len(rule.NeededFor) < shown && !slices.Contains(rule.NeededFor, use) {
+				rule.NeededFor = append(rule.NeededFor, use)
+				rule.because("%s rests on it: %s from %s to %s.", subject, path.Ports, path.From.Name, path.To.Name)
 			}
 		}
 	}

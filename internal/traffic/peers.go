@@ -45,8 +45,8 @@ type peerSearch struct {
 	rules map[string]*topology.Rule
 	// held are the addresses of the interfaces that have groups.
 	held *netipx.IPSet
-	// bare are the openings of addresses that have no groups.
-	bare []opening
+	// bare is what gets through for addresses that have no groups.
+	bare []portRun
 
 	peers  []*Peer
 	byName map[string]*Peer
@@ -162,16 +162,27 @@ func (s *peerSearch) hasFree(set *netipx.IPSet) bool {
 	return slices.ContainsFunc(set.Ranges(), func(r netipx.IPRange) bool { return !s.held.ContainsRange(r) })
 }
 
-// overlaps calls visit for each family and run of ports, with the openings that have it.
-func (s *peerSearch) overlaps(all []opening, visit func(f reach.Family, ports reach.PortSet, open []opening)) {
+// portRun is a run of ports in one family, with the openings that have it and all their addresses.
+type portRun struct {
+	family    reach.Family
+	ports     reach.PortSet
+	open      []opening
+	addresses *netipx.IPSet
+}
+
+// runs sorts openings by their ports, IPv4 first.
+func (s *peerSearch) runs(all []opening) (runs []portRun) {
 	for _, f := range reach.Families {
 		ofFamily := lists.Where(all, func(o opening) bool { return o.family == f })
 		for _, overlap := range reach.Overlaps(lists.Map(ofFamily, func(o opening) reach.Opening { return o.Opening })) {
-			if s.ctx.Err() == nil {
-				visit(f, overlap.Ports, lists.Map(overlap.Openings, func(i int) opening { return ofFamily[i] }))
+			if s.ctx.Err() != nil {
+				return nil
 			}
+			open := lists.Map(overlap.Openings, func(i int) opening { return ofFamily[i] })
+			runs = append(runs, portRun{f, overlap.Ports, open, addressesIn(open)})
 		}
 	}
+	return runs
 }
 
 func addressesIn(open []opening) *netipx.IPSet {

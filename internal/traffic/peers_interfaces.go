@@ -131,8 +131,9 @@ func (s *peerSearch) addCandidate(c candidate) {
 		return
 	}
 	var whole reach.PortSet
-	s.overlaps(s.openings(cmp.Or(c.place, "interfaces with "+c.classes[0].GroupIDs.Brief()), c.classes), func(f reach.Family, ports reach.PortSet, open []opening) {
-		byClass, passing := map[*class][]opening{}, addressesIn(open)
+	for _, run := range s.runs(s.openings(cmp.Or(c.place, "interfaces with "+c.classes[0].GroupIDs.Brief()), c.classes)) {
+		f, ports, open, passing := run.family, run.ports, run.open, run.addresses
+		byClass := map[*class][]opening{}
 		for _, o := range open {
 			byClass[o.class] = append(byClass[o.class], o)
 		}
@@ -140,7 +141,7 @@ func (s *peerSearch) addCandidate(c candidate) {
 		if c.place != "" && !ports.Intersect(whole).IsEmpty() {
 			s.add(Peer{Place: c.place, Description: c.description}, passing, open)
 			if ports = ports.Without(whole); ports.IsEmpty() {
-				return
+				continue
 			}
 		}
 		shut, fits := s.shutOut(c.classes, byClass, f, ports)
@@ -152,14 +153,14 @@ func (s *peerSearch) addCandidate(c candidate) {
 			if s.add(peer, passing, open); len(shut) == 0 && f == reach.IPv4 {
 				whole = whole.Union(ports)
 			}
-			return
+			continue
 		}
 		for _, class := range c.classes {
 			if len(byClass[class]) > 0 {
 				s.addInterfaces(class, f, ports, byClass[class])
 			}
 		}
-	})
+	}
 }
 
 // isSubject reports whether the candidate is the one interface that was asked about.

@@ -37,7 +37,7 @@ func (s *peerSearch) findBareOpenings() {
 	outside := ipset.Subtract(ipset.Of(reach.Everywhere...), s.vpc.Ranges)
 	add(reach.Location{Outside: true}, ipset.Intersect(outside, ipset.Public))
 	add(reach.Location{Outside: true}, ipset.Intersect(outside, ipset.Union(privateRanges, ipset.Union(latticeRanges, benchmarkRange))))
-	s.bare = s.openings("other addresses", classes)
+	s.bare = s.runs(s.openings("other addresses", classes))
 }
 
 // benchmarkRange is not private, but the internet does not route it and some networks use it as if it were.
@@ -45,17 +45,12 @@ var benchmarkRange = ipset.Parse("198.18.0.0/15")
 
 // openToBare returns the addresses from which a host without groups gets through on a run of ports.
 func (s *peerSearch) openToBare(f reach.Family, ports reach.PortSet) *netipx.IPSet {
-	var open *netipx.IPSet
-	short := ports
-	s.overlaps(s.bare, func(family reach.Family, run reach.PortSet, all []opening) {
-		if family != f || run.Intersect(ports).IsEmpty() {
-			return
+	open, short := ipset.Of(reach.Everywhere[f]), ports
+	for _, run := range s.bare {
+		if run.family == f && !run.ports.Intersect(ports).IsEmpty() {
+			open, short = ipset.Intersect(open, run.addresses), short.Without(run.ports)
 		}
-		if short = short.Without(run); open == nil {
-			open = addressesIn(all)
-		}
-		open = ipset.Intersect(open, addressesIn(all))
-	})
+	}
 	if !short.IsEmpty() {
 		return ipset.Of()
 	}
@@ -66,8 +61,8 @@ func (s *peerSearch) openToBare(f reach.Family, ports reach.PortSet) *netipx.IPS
 func (s *peerSearch) addRanges() {
 	subnets := s.subnetRanges()
 	listIDs := topology.Keys(s.survey.PrefixLists).Where(func(id string) bool { return s.survey.PrefixLists[id].MaxEntries == 0 })
-	s.overlaps(s.bare, func(f reach.Family, ports reach.PortSet, open []opening) {
-		left := addressesIn(open)
+	for _, run := range s.bare {
+		f, ports, open, left := run.family, run.ports, run.open, run.addresses
 		name := func(peer Peer, addresses *netipx.IPSet) {
 			var ways []string
 			for _, o := range open {
@@ -109,14 +104,13 @@ func (s *peerSearch) addRanges() {
 				name(Peer{Place: prefix.String(), Description: strings.Join(kinds, ", and ")}, ipset.Of(prefix))
 			}
 		}
-	})
+	}
 	s.addPublicEndpoint()
 }
 
 // isMostOf reports whether a set is better told by what it lacks of the internet than by what it has.
 func isMostOf(set, internet *netipx.IPSet) bool {
-	has := ipset.Intersect(set, internet)
-	return ipset.Size(has) > ipset.Size(internet)*3/4
+	return ipset.Size(ipset.Intersect(set, internet)) > ipset.Size(internet)*3/4
 }
 
 // addPublicEndpoint adds the clients of the Kubernetes API that never enter the VPC.
