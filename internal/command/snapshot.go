@@ -29,6 +29,9 @@ and no instance user data. If Kubernetes is read, it also has the names, ports, 
 				return usagef("snapshot reads AWS and writes JSON, so it takes neither --from nor another --format")
 			}
 			survey, err := r.survey(cmd.Context(), args[0], nil)
+			if err == nil {
+				err = r.readGroupUses(cmd.Context(), survey)
+			}
 			if err != nil {
 				return err
 			}

@@ -111,3 +111,27 @@ func TestARuleThatItsMakerWouldPutBackIsNeverOfferedButALookAlikeIs(t *testing.T
 		w.wantRules(want)
 	})
 }
+
+func TestAFlowKeepsTheRuleOfAGroupThatNothingCarriesYet(t *testing.T) {
+	run(t, kit.Spec{}, func(w world) {
+		runner := w.Group("runner")
+		rule := w.admit(22, runner)
+		w.wantRules(map[string]string{rule: "unused"})
+		out, _ := w.ekssg(0, "rules shop --flows -", `{"ssh": {"from": ["`+runner+`"], "to": ["pools"], "port": 22}}`)
+		kit.WantPhrases(w.T, out, "0 of", rule, "needed: ssh")
+	})
+}
+
+func TestASnapshotGivesTheSameAnswersAsAWS(t *testing.T) {
+	run(t, kit.Spec{}, func(w world) {
+		idle := w.Group("idle")
+		w.Network.Cluster("mall", sandbox.ClusterSpec{}).SelfManaged("idle", sandbox.PoolSpec{Groups: []string{idle}})
+		w.wantRules(map[string]string{w.admit(22, idle): "other", w.admit(22, w.Group("gone")): "unused"})
+		snapshot, _ := w.ekssg(0, "snapshot shop", "")
+		for live, saved := range map[string]string{"rules shop": "rules", "who shop pools": "who pools", "who shop pools 443": "who pools 443", "who shop control_plane": "who shop control_plane"} {
+			want, _ := w.ekssg(0, live, "")
+			got, _ := w.ekssg(0, saved+" --from -", snapshot)
+			w.want(saved, got, want)
+		}
+	})
+}
