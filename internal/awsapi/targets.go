@@ -123,9 +123,3 @@ func (c *Client) PreservesClientIP(ctx context.Context, group topology.TargetGro
 		return aws.ToString(a.Key) == "preserve_client_ip.enabled" && aws.ToString(a.Value) == "true"
 	}), nil
 }
-
-// TargetGroupTags returns the tags of up to 20 target groups, by ARN.
-func (c *Client) TargetGroupTags(ctx context.Context, arns []string) (map[string]topology.Tags, error) {
-	tags, err := c.balancerTags(ctx, arns)
-	return tags, unlessMissing(err, codeTargetGroupNotFound)
-}

@@ -58,9 +58,12 @@ var partCodes = []code[topology.Part]{
 	{topology.PartKubernetes, "kubernetes", ""},
 }
 
+var directionCodes = []code[topology.Direction]{{topology.Ingress, "ingress", "ingress"}, {topology.Egress, "egress", "egress"}}
+
 type (
-	role topology.Role
-	part topology.Part
+	direction topology.Direction
+	role      topology.Role
+	part      topology.Part
 )
 
 func (r role) MarshalText() ([]byte, error) { return encode(roleCodes, topology.Role(r)) }
@@ -68,6 +71,13 @@ func (p part) MarshalText() ([]byte, error) { return encode(partCodes, topology.
 
 func (r *role) UnmarshalText(text []byte) error { return decode(roleCodes, text, (*topology.Role)(r)) }
 func (p *part) UnmarshalText(text []byte) error { return decode(partCodes, text, (*topology.Part)(p)) }
+
+func (d direction) MarshalText() ([]byte, error) {
+	return encode(directionCodes, topology.Direction(d))
+}
+func (d *direction) UnmarshalText(text []byte) error {
+	return decode(directionCodes, text, (*topology.Direction)(d))
+}
 
 func encode[T ~string](codes []code[T], value T) ([]byte, error) {
 	i := slices.IndexFunc(codes, func(c code[T]) bool { return c.value == value })
@@ -80,7 +90,7 @@ func encode[T ~string](codes []code[T], value T) ([]byte, error) {
 func decode[T ~string](codes []code[T], text []byte, value *T) error {
 	i := slices.IndexFunc(codes, func(c code[T]) bool { return c.name == string(text) || c.inV1 == string(text) })
 	if i < 0 || len(text) == 0 {
-		return fmt.Errorf("%.60q is no known part or role of an interface", text)
+		return fmt.Errorf("found %.60q in place of a word such as %q", text, codes[0].name)
 	}
 	*value = codes[i].value
 	return nil

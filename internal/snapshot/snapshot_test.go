@@ -44,6 +44,8 @@ func fill(v reflect.Value, count *int) {
 		v.SetString(string(topology.RoleBranch))
 	case topology.Part:
 		v.SetString(string(topology.PartACLs))
+	case topology.Direction:
+		v.SetString(string(topology.Egress))
 	case topology.Hop:
 		v.SetString(string(topology.HopAppliance))
 	}

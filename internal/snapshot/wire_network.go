@@ -46,7 +46,7 @@ type acl struct {
 
 type aclEntry struct {
 	Number    int32        `json:"number,omitempty"`
-	Direction string       `json:"direction,omitempty"`
+	Direction direction    `json:"direction,omitzero"`
 	Allow     bool         `json:"allow,omitempty"`
 	Ports     ports        `json:"ports,omitzero"`
 	CIDR      netip.Prefix `json:"cidr,omitzero"`
@@ -98,7 +98,7 @@ type group struct {
 type rule struct {
 	ID           string            `json:"id,omitempty"`
 	GroupID      string            `json:"groupId,omitempty"`
-	Direction    string            `json:"direction,omitempty"`
+	Direction    direction         `json:"direction,omitzero"`
 	Ports        ports             `json:"ports,omitzero"`
 	CIDR         netip.Prefix      `json:"cidr,omitzero"`
 	PrefixListID string            `json:"prefixListId,omitempty"`

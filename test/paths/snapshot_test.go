@@ -201,6 +201,7 @@ func TestAFileThatIsNoWholeSnapshotIsRefusedWithItsCause(t *testing.T) {
 			strings.Replace(good, `"version":2`, `"version":3`, 1):   "newer ekssg",
 			strings.Replace(good, `"subnets":`, `"subnet":`, 1):      `unknown field "subnet"`,
 			strings.Replace(good, `"10.0.0.0/18"`, `"10.0.0/18"`, 1): "damaged",
+			strings.Replace(good, `"ingress"`, `"Ingress "`, 1):      `found "Ingress "`,
 			`{"format": "ekssg-snapshot", "version": 1}`:             "names no cluster",
 		} {
 			if r := w.fromSnapshot(content, "audit"); r.exit != 2 || r.out != "" || !strings.Contains(r.err, want) {
