@@ -20,7 +20,7 @@ import (
 var version = "dev"
 
 // memoryLimit is soft. A cluster of 100,000 nodes holds about 270 MB, which Go would let double before it collects.
-const memoryLimit = 340 << 20
+const memoryLimit = 320 << 20
 
 func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
