@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"log"
 	"os"
@@ -46,5 +47,7 @@ func quietFramework() error {
 	if slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TF_LOG") }) {
 		return nil
 	}
-	return os.Setenv("TF_LOG_SDK", "error")
+	// Without a level of its own, the framework searches a context for each line before it drops the line. That context
+	// grows with each value, so a plan would take time that grows with the square of a resource's values.
+	return errors.Join(os.Setenv("TF_LOG_SDK", "error"), os.Setenv("TF_LOG_SDK_FRAMEWORK", "error"))
 }

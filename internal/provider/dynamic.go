@@ -39,15 +39,16 @@ func looseFrom(raw tftypes.Value) loose.Value {
 		items   []tftypes.Value
 		entries map[string]tftypes.Value
 	)
-	switch {
+	// A conversion that fails spells out the whole type in its error, so the type is asked first.
+	switch kind := raw.Type(); {
 	case raw.IsNull():
-	case raw.As(&text) == nil:
+	case kind.Is(tftypes.String) && raw.As(&text) == nil:
 		return loose.Value{Kind: loose.String, Text: text}
-	case raw.As(&number) == nil:
+	case kind.Is(tftypes.Number) && raw.As(&number) == nil:
 		return loose.Value{Kind: loose.Number, Text: number.Text('f', -1)}
-	case raw.As(&truth) == nil:
+	case kind.Is(tftypes.Bool) && raw.As(&truth) == nil:
 		return loose.Value{Kind: loose.Bool, Text: strconv.FormatBool(truth)}
-	case raw.As(&items) == nil:
+	case !kind.Is(tftypes.Object{}) && !kind.Is(tftypes.Map{}) && raw.As(&items) == nil:
 		return loose.Value{Kind: loose.List, Items: lists.Map(items, looseFrom)}
 	case raw.As(&entries) == nil:
 		value := loose.Value{Kind: loose.Map, Entries: make(map[string]loose.Value, len(entries))}

@@ -129,7 +129,7 @@ func saneSize(_ *tftypes.AttributePath, value tftypes.Value) string {
 	return ""
 }
 
-// plannableSize is needed because the time that the framework takes to plan grows with the square of a resource's values.
+// plannableSize bounds the time of a plan, in which the framework visits each value many times.
 func plannableSize(at *tftypes.AttributePath, argument tftypes.Value) string {
 	if len(at.Steps()) != 1 {
 		return ""

@@ -32,7 +32,7 @@ func Main(m *testing.M) {
 			return err
 		}
 		// The framework would otherwise write a trace line for each value in a plan.
-		for _, name := range []string{"TF_LOG_SDK", "TF_LOG_PROVIDER_EKSSG"} {
+		for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_FRAMEWORK", "TF_LOG_PROVIDER_EKSSG"} {
 			if err := os.Setenv(name, "off"); err != nil {
 				return err
 			}
