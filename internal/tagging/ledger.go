@@ -216,7 +216,7 @@ func (e Entry) unmade() bool {
 
 // Void reports whether the entry says that its write was not made, or allows it and the groups bear that out.
 func (e Entry) Void(groups topology.Groups, slot Slot) bool {
-	return e.unmade() || e.ours(e.Original) && valueOf(groups[slot.GroupID].Tags, slot.Key) == e.Original
+	return e.unmade() || slices.Index(e.Written, e.Original) > 0 && valueOf(groups[slot.GroupID].Tags, slot.Key) == e.Original
 }
 
 // record returns a tag's entry once change is made.

@@ -197,12 +197,17 @@ func Recover(ledger Ledger, groups topology.Groups, concerns func(Slot) bool, cr
 		others := mark.Entries.Where(func(slot Slot) bool { return !own.Has(slot) })
 		switch {
 		case len(own) == 0:
+			continue
 		case mark.Handover:
-			recovery.Spent, recovery.Others = append(recovery.Spent, mark), recovery.Others.With(others)
-		case len(others) == 0 || ledger.couldLeadTo(own):
+			recovery.Others = recovery.Others.With(others)
+		case ledger.couldLeadTo(own):
 			// One killed apply wrote it all, so what the configuration has dropped since is this resource's to restore.
-			recovery.Spent, own = append(recovery.Spent, mark), mark.Entries
+			own = mark.Entries
+		default:
+			// Another resource wrote over this one's tags, and is still owed the rest of what it wrote.
+			recovery.Others = recovery.Others.With(others.Where(func(slot Slot) bool { return others[slot.GroupID][slot.Key].Shown(groups, slot) }))
 		}
+		recovery.Spent = append(recovery.Spent, mark)
 		for slot, entry := range own.All() {
 			saved, known := ledger[slot.GroupID][slot.Key]
 			// A state that says how the write went knows more than the mark that preceded it.
