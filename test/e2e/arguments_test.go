@@ -13,7 +13,7 @@ var everyArgument = map[string]string{
 		"revoke_references": true, "delete_load_balancers": true}`,
 	"ekssg_connectivity": `{TARGET, "webhook_ports": [9443], "flows": FLOWS, "without_rule_ids": ["sgr-0123456789abcdef0"],
 		"destinations": {"db": {"security_group_ids": ["GROUP"], "port": 5432, "protocol": "tcp"}}}`,
-	"ekssg_exposure": `{TARGET, "place": "pools", "protocol": "tcp", "port": 22, "to_port": 23, "outbound": false, "webhook_ports": [9443], "flows": FLOWS}`,
+	"ekssg_exposure": `{TARGET, "place": "pools", "protocol": "tcp", "port": 22, "to_port": 23, "outbound": false, "kubernetes": false, "webhook_ports": [9443], "flows": FLOWS}`,
 	"ekssg_audit": `{TARGET, "webhook_ports": [9443], "ignore": ["open_egress"], "controller_selector_tags": {"a": "b"},
 		"candidate_group_sets": {"next": ["GROUP"]}, "rules_per_group_quota": 60, "flows": FLOWS,
 		"severities": {"open_egress": "info"}, "required_tags": ["Team"], "legacy_controller": false}`,

@@ -87,7 +87,8 @@ func generate(seed uint64) *generated {
 	for range 3 {
 		g.add("", g.groups(), g.subnet(), topology.RoleLambda, 1+g.IntN(2))
 	}
-	for i := range 1 + g.IntN(2) {
+	// With many pools the product judges those that fare alike together.
+	for i := range pick(g, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 3, 18) {
 		g.addPool(fmt.Sprint("pool", i))
 	}
 	// Whatever the cluster has or would launch can come at any address that is still free.
