@@ -44,16 +44,18 @@ func (p PortSet) Spelled() []string {
 	if p.Contains(topology.AllTraffic) {
 		return []string{"all"}
 	}
-	var texts, last []string
+	var last []string
 	if other := setOfSpans(blocks[2:]); other.Without(p).IsEmpty() {
 		p, last = p.Without(other), []string{"other"}
 	}
+	var parts []span
 	for _, s := range p.spans() {
-		for _, part := range s.split([]span{protocols(icmp, icmp), protocols(icmpv6, icmpv6)}) {
-			texts = append(texts, part.spelled())
-		}
+		parts = append(parts, s.split([]span{protocols(icmp, icmp), protocols(icmpv6, icmpv6)})...)
 	}
-	return append(texts, last...)
+	// The protocols with ports come first, and those without a name last.
+	order := map[int32]int{tcp: -4, udp: -3, icmp: -2, icmpv6: -1}
+	slices.SortStableFunc(parts, func(a, b span) int { return order[a.protocol()] - order[b.protocol()] })
+	return append(lists.Map(parts, span.spelled), last...)
 }
 
 // spelled is for a span that is part of one protocol with a name, or the whole of some without.

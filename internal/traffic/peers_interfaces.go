@@ -175,14 +175,14 @@ func (s *peerSearch) isSubject(c candidate) bool {
 // shutOut returns the addresses of the classes that do not get through. fits is true if there are none, or if no list of
 // interfaces could say who does: a whole subnet's share passes, or new interfaces would where a stranger would not.
 func (s *peerSearch) shutOut(classes []*class, byClass map[*class][]opening, f reach.Family, ports reach.PortSet) (shut []netip.Prefix, fits bool) {
-	var growing []opening
+	var growing, all []opening
 	var stopped []netip.Prefix
 	for _, c := range classes {
 		own, open := c.Addresses[f], addressesIn(byClass[c])
 		if own == nil {
 			own = c.Addresses[1-f]
 		}
-		if own.Extent != reach.Exact {
+		if all = append(all, byClass[c]...); own.Extent != reach.Exact {
 			growing = append(growing, byClass[c]...)
 		}
 		if open.Equal(own.Set) {
@@ -195,12 +195,11 @@ func (s *peerSearch) shutOut(classes []*class, byClass map[*class][]opening, f r
 			shut = append(shut, left.Prefixes()...)
 		}
 	}
-	free := addressesIn(growing)
-	shut = lists.Where(ipset.Subtract(ipset.Of(shut...), free).Prefixes(), func(p netip.Prefix) bool { return !s.held.ContainsPrefix(p) })
+	shut = lists.Where(ipset.Subtract(ipset.Of(shut...), addressesIn(all)).Prefixes(), func(p netip.Prefix) bool { return !s.held.ContainsPrefix(p) })
 	if shut = ipset.Of(append(shut, stopped...)...).Prefixes(); len(shut) == 0 {
 		return nil, true
 	}
-	return shut, fits || s.hasFree(ipset.Subtract(free, s.openToBare(f, ports)))
+	return shut, fits || s.hasFree(ipset.Subtract(addressesIn(growing), s.openToBare(f, ports)))
 }
 
 // addInterfaces names each interface of a class of which all gets through, and otherwise those of its addresses that do.
