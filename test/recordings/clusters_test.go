@@ -96,13 +96,13 @@ var recordedClusters = []recordedCluster{
 	{
 		recording: "batfish-endpoint", name: "added", primary: addedPrimary,
 		pools:  map[string]pool{"karpenter/private-web01": nodePool("sg-0973207c61f3466e1"), "karpenter/public-web01": nodePool("sg-0973207c61f3466e1")},
-		errors: []string{"blocked_path"}, warnings: []string{"open_ingress", "restricted_path"},
+		errors: []string{"blocked_path"}, warnings: []string{"open_ingress", "public_exposure", "restricted_path"},
 		causes: [][]string{{"private-web01", "igw-051ef323d8b6da33a", "public"}},
 	},
 	{
 		recording: "batfish-public-private", name: "added", primary: addedPrimary,
 		pools:  map[string]pool{"karpenter/i-094a9e5b545a4fde4": nodePool("sg-0662342465612f419"), "karpenter/i-099cf38911942421c": nodePool("sg-063f2bb51713c3236")},
-		errors: []string{"blocked_path"}, warnings: []string{"open_ingress", "restricted_path"},
+		errors: []string{"blocked_path"}, warnings: []string{"open_ingress", "public_exposure", "restricted_path"},
 	},
 	{
 		recording: "npguard-aws_mixed", name: "added", primary: addedPrimary,
