@@ -37,6 +37,17 @@ linters:
           deny:
             - pkg: github.com/hashicorp/terraform-plugin
               desc: only internal/provider and main.go know of Terraform's plugin protocol
+        plans-only-in-the-command:
+          files:
+            - "${base-path}/*.go"
+            - "${base-path}/internal/**"
+            - "!${base-path}/internal/{command,harness,plan}/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/ekssg/terraform-provider-ekssg/internal/plan
+              desc: every Terraform command pays for the size of the provider, which never reads a plan
+            - pkg: github.com/hashicorp/terraform-json
+              desc: only internal/plan reads plans
         decisions-are-pure:
           files:
             - "${base-path}/internal/**"

@@ -82,8 +82,7 @@ func (w commandWork) measure(ctx context.Context, r *rig, runs int) (_ []table, 
 // audit runs the commands through the meter. Linux starts a child's peak memory at its parent's, and this process holds the cloud.
 func (r *rig) audit(ctx context.Context, cloud *sandbox.Server, commands [][]string) (s sample, verdicts []verdict, err error) {
 	meterLog := filepath.Join(r.dir, "meter.log")
-	env := append(r.plain.Env(), "METER_meter="+r.command, "METER_LOG="+meterLog, "AWS_ENDPOINT_URL="+cloud.URL,
-		"AWS_REGION="+sandbox.DefaultRegion, "AWS_ACCESS_KEY_ID="+sandbox.AccessKey, "AWS_SECRET_ACCESS_KEY="+sandbox.SecretKey)
+	env := r.commandEnv(cloud, meterLog)
 	cloud.ResetCalls()
 	for _, args := range commands {
 		cmd := exec.CommandContext(ctx, r.meter, append([]string{"audit", "--format", "json"}, args...)...)
@@ -112,4 +111,9 @@ func (r *rig) audit(ctx context.Context, cloud *sandbox.Server, commands [][]str
 	s.calls, s.vpcReads = len(calls), calls.Count("ec2:DescribeSubnets")
 	err = s.takeUsage(meterLog, "meter")
 	return s, verdicts, err
+}
+
+func (r *rig) commandEnv(cloud *sandbox.Server, meterLog string) []string {
+	return append(r.plain.Env(), "METER_meter="+r.command, "METER_LOG="+meterLog, "AWS_ENDPOINT_URL="+cloud.URL,
+		"AWS_REGION="+sandbox.DefaultRegion, "AWS_ACCESS_KEY_ID="+sandbox.AccessKey, "AWS_SECRET_ACCESS_KEY="+sandbox.SecretKey)
 }

@@ -32,6 +32,7 @@ var works = []work{
 	{"small", 9, smallWork.measure},
 	{"all", 3, accountWork.measure},
 	{"growth", 1, measureGrowth},
+	{"plan", 3, measurePlan},
 	{"kubernetes", 3, measureKubernetes},
 	{"tenth", 1, scaleWork(10_000).measure},
 	{"large", 1, scaleWork(100_000).measure},
