@@ -107,11 +107,11 @@ func (j *judge) conflicts() (found []Finding) {
 	return found
 }
 
-// gaps lays only the deletions of rules, routes and entries that nothing makes wait for a creation.
+// gaps lays only the deletions that nothing makes wait for a creation.
 func (j *judge) gaps() []Finding {
 	first := lists.Where(j.touching, func(c *overlay.Change) bool {
 		conflicts := slices.ContainsFunc(j.outcome.Clashes, func(clash overlay.Clash) bool { return clash.Deleter == c })
-		return c.IsEntry() && (c.Action == planfile.Delete || c.Action == planfile.DeleteThenCreate) && !conflicts
+		return c.GoesFirst() && !conflicts
 	})
 	if j.subject.New || len(first) == 0 || !slices.ContainsFunc(j.touching, func(c *overlay.Change) bool { return c.Action != planfile.Delete }) {
 		return nil

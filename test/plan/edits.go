@@ -35,7 +35,7 @@ var Edits = []Edit{
 	blocks("inline_route_narrowed", "aws_route_table.public"),
 	blocks("route_removed", `aws_route.nat["default"]`),
 	blocks("table_swapped", "aws_route_table_association.private[1]"),
-	blocks("nat_in_private_subnet", "aws_nat_gateway.this"),
+	blocks("nat_in_private_subnet", "aws_nat_gateway.this").unapplied("moto keeps the address of a deleted gateway taken"),
 	blocks("acl_entries", `aws_network_acl_rule.deny["dns"]`),
 	blocks("endpoint_admits_nobody", "aws_security_group.endpoints[0]", "aws_vpc_endpoint.ecr[0]"),
 	{Name: "endpoint_admits_list"},

@@ -139,6 +139,23 @@ func TestAChangeToAPartThatCannotBeReadIsUnjudged(t *testing.T) {
 	})
 }
 
+func TestAReplacedNATGatewayLeavesAGapUnlessItsSuccessorComesFirst(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const address, successor = "aws_nat_gateway.this", "nat-0123456789abcdef0"
+		gateway := func(id string) values { return values{"id": id, "subnet_id": w.Network.NAT.Subnet} }
+		route := func(id string) values {
+			return values{"route_table_id": w.Network.MainRouteTable, "destination_cidr_block": sandbox.AnyIPv4, "nat_gateway_id": id}
+		}
+		replace := func(actions ...string) result {
+			replaced := change(address, gateway(w.Network.NAT.ID), gateway(successor))
+			replaced["change"].(values)["actions"] = actions
+			return w.judge(nil, replaced, change("aws_route.nat", route(w.Network.NAT.ID), route(successor)))
+		}
+		replace("create", "delete").want(w.T, Edit{})
+		replace("delete", "create").want(w.T, Edit{Warnings: []string{"apply_gap"}, CausedBy: []string{address}})
+	})
+}
+
 func TestATeamsOwnFlowsGateThePlan(t *testing.T) {
 	inWorld(t, kit.Spec{}, func(w world) {
 		database, other := w.Group("database"), w.Group("other")

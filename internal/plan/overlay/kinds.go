@@ -9,6 +9,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/plan/planfile"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/zclconf/go-cty/cty"
 )
 
 // thing is one object of a plan, reduced to what bears on a network. Two that are equal have the same effect.
@@ -156,6 +157,7 @@ var kinds = []kind{
 
 	{name: "data.aws_eks_cluster", standIns: clusterLookupStandIns},
 	{name: "data.ekssg_primary_security_group", standIns: standIns{"id": lookUpCluster("cluster", primaryOf)}},
+	{name: "data.aws_subnet", standIns: standIns{"vpc_id": func(v values, name string) cty.Value { return borrowed(v, "id", name) }}},
 	{name: "data.aws_region", standIns: standIns{"id": regionOf, "name": regionOf, "region": regionOf}},
 	{name: "random_id", standIns: standIns{"hex": newWord, "dec": newWord, "id": newWord}},
 	{name: "random_pet", standIns: standIns{"id": newWord}},

@@ -243,6 +243,12 @@ func (c *Change) IsEntry() bool {
 	return c.kind.role == entry
 }
 
+// GoesFirst reports whether the apply may delete the object while traffic still needs it. AWS keeps most objects from
+// being deleted while they are in use, but not an entry or a NAT gateway.
+func (c *Change) GoesFirst() bool {
+	return (c.IsEntry() || c.Type == "aws_nat_gateway") && (c.Action == planfile.Delete || c.Action == planfile.DeleteThenCreate)
+}
+
 // CanUndo is false for the creation or replacement of something that the rest of the plan builds on.
 func (c *Change) CanUndo() bool {
 	return c.kind.role != container || !c.Action.Creates()
