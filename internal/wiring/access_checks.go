@@ -97,7 +97,8 @@ func (a accessPlanner) warnOfClosedPaths(plan *Plan) {
 	before := a.network.With(a.only(a.Rules)).BuiltIn(nil)
 	var lines []string
 	for i, path := range network.BuiltIn(nil) {
-		if i < len(before) && before[i].Verdict == reach.Allowed && path.Verdict == reach.Blocked {
+		// The path to a data store is only the released rule itself, which the plan lists anyway.
+		if path.Purpose != traffic.DataStore && before[i].Verdict == reach.Allowed && path.Verdict == reach.Blocked {
 			lines = append(lines, entryText(traffic.Flow{Name: string(path.Purpose), From: placeOf(path.From.Name), To: placeOf(path.To.Name), Ports: path.Ports}))
 		}
 	}

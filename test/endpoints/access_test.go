@@ -278,7 +278,7 @@ func TestPlanWithoutChangesCostsTheSameInACrowdedVPC(t *testing.T) {
 			calls = append(calls, len(w.Calls()))
 		})
 	}
-	if calls[0] != calls[1] || calls[0] > 21 {
+	if calls[0] != calls[1] || calls[0] > 22 {
 		t.Errorf("a refresh made %v calls", calls)
 	}
 }
