@@ -127,7 +127,7 @@ func (s *peerSearch) eachOpening(classes []*class, visit func(way, opening)) {
 	for _, c := range classes {
 		q := question{from: &End{classes: []*class{c}}, to: s.subject, ports: s.Ports}
 		if s.Outbound {
-			q.from, q.to = q.to, q.from
+			q.from, q.to = s.admittedBy(c), q.from
 		}
 		for w := range s.everyWay(q) {
 			for _, o := range w.Openings() {
@@ -148,6 +148,27 @@ func (s *peerSearch) eachOpening(classes []*class, visit func(way, opening)) {
 			}
 		}
 	}
+}
+
+// admittedBy narrows the subject to the carriers of the groups that a class's rules name, if they name nothing else.
+// Otherwise many pools and many peers would cost their product.
+func (s *peerSearch) admittedBy(c *class) *End {
+	var carriers []*class
+	for _, id := range c.GroupIDs {
+		rules, read := s.evaluator.Rules(id)
+		if !read || slices.ContainsFunc(rules, func(r topology.Rule) bool { return r.Direction == topology.Ingress && r.PeerID == "" }) {
+			return s.subject
+		}
+		for _, rule := range rules {
+			if rule.Direction == topology.Ingress {
+				carriers = append(carriers, s.subject.carrying(rule.PeerID)...)
+			}
+		}
+	}
+	if len(c.GroupIDs) == 0 || len(carriers) >= len(s.subject.classes) {
+		return s.subject
+	}
+	return &End{classes: carriers}
 }
 
 func via(w way) string {
