@@ -33,6 +33,7 @@ var works = []work{
 	{"all", 3, accountWork.measure},
 	{"growth", 1, measureGrowth},
 	{"plan", 3, measurePlan},
+	{"review", 3, measureReview},
 	{"kubernetes", 3, measureKubernetes},
 	{"tenth", 1, scaleWork(10_000).measure},
 	{"large", 1, scaleWork(100_000).measure},
