@@ -72,8 +72,13 @@ func GroupIDs(survey *topology.Survey) topology.IDs {
 	return topology.PoolGroupIDs(survey.Pools).With(cluster.GroupIDs()...).With(tagged...)
 }
 
-// JudgeRules gives each rule of the cluster's groups a verdict. Its only error is that ctx is done.
+// JudgeRules gives each rule of the cluster's groups a verdict. It refuses a flow whose place does not exist, since the
+// rule that the flow was meant to keep would then be offered.
 func JudgeRules(ctx context.Context, survey *topology.Survey, options traffic.Options) (Rules, error) {
+	network := traffic.New(ctx, survey)
+	if absent := network.Absent(options.Flows); len(absent) > 0 {
+		return Rules{}, absent[0]
+	}
 	left := newRemaining(newCarriers(survey, options.Flows))
 	answer := Rules{Rules: []Rule{}}
 	for _, id := range GroupIDs(survey) {
@@ -92,7 +97,7 @@ func JudgeRules(ctx context.Context, survey *topology.Survey, options traffic.Op
 		}
 	}
 	left.revokeRedundant(ctx, revocable)
-	findNeeded(traffic.New(ctx, survey).With(traffic.Variant{Rules: left.rules, Prefer: rank}).Check(options), answer.Rules)
+	findNeeded(network.With(traffic.Variant{Rules: left.rules, Prefer: rank}).Check(options), answer.Rules)
 	if err := ctx.Err(); err != nil {
 		return Rules{}, fmt.Errorf("reviewing the rules of cluster %s: %w", survey.Cluster.Name, err)
 	}

@@ -119,6 +119,8 @@ func TestAFlowKeepsTheRuleOfAGroupThatNothingCarriesYet(t *testing.T) {
 		w.wantRules(map[string]string{rule: "unused"})
 		out, _ := w.ekssg(0, "rules shop --flows -", `{"ssh": {"from": ["`+runner+`"], "to": ["pools"], "port": 22}}`)
 		kit.WantPhrases(w.T, out, "0 of", rule, "needed: ssh")
+		_, errs := w.ekssg(2, "rules shop --flows -", `{"ssh": {"from": ["sg-0123456789abcdef0"], "to": ["pools"], "port": 22}}`)
+		kit.WantPhrases(w.T, errs, "Place not found", "sg-0123456789abcdef0")
 	})
 }
 
