@@ -8,7 +8,7 @@ die() {
   exit 1
 }
 
-tools="terraform, opentofu, terraform-provider-{aws,cloudinit,null,time,tls}, moto, kubernetes-server, etcd, golangci-lint, goreleaser, actionlint"
+tools="terraform, opentofu, terraform-provider-{aws,cloudinit,null,time,tls}, moto, awscli, kubernetes-server, etcd, golangci-lint, goreleaser, actionlint"
 [ $# -eq 1 ] || die "usage: tool.sh NAME[@VERSION], where NAME is one of $tools"
 
 name=${1%%@*}
@@ -22,6 +22,7 @@ case $name in
   terraform-provider-time) version=0.14.0 ;;
   terraform-provider-tls) version=4.3.0 ;;
   moto) version=5.1.22 program=moto_server ;;
+  awscli) version=2.36.40 program=aws ;;
   kubernetes-server) version=1.34.3 program=kube-apiserver ;;
   etcd) version=3.4.16 ;;
   golangci-lint) version=2.12.2 ;;
@@ -99,7 +100,7 @@ from_makers() {
       from_release "https://github.com/goreleaser/goreleaser/releases/download/v$version" \
         "goreleaser_${title_os}_${arch/amd64/x86_64}.tar.gz" checksums.txt
       ;;
-    kubernetes-server | etcd)
+    awscli | kubernetes-server | etcd)
       need micromamba
       ;;
     actionlint)

@@ -28,6 +28,7 @@ locals {
   addons       = ["eks:ListAddons"]
   pod_identity = ["eks:ListPodIdentityAssociations"]
   vpc          = ["ec2:DescribeDhcpOptions", "ec2:DescribeVpcAttribute", "ec2:DescribeVpcs"]
+  databases    = ["rds:DescribeDBClusters", "rds:DescribeDBInstances", "rds:DescribeDBProxies"]
   listeners    = ["elasticloadbalancing:DescribeListeners"]
 
   balancers = [for name in ["LoadBalancers", "Tags", "TargetGroups"] : "elasticloadbalancing:Describe${name}"]
@@ -84,7 +85,7 @@ locals {
 
   optional = {
     ekssg_tags            = [for action in local.nodes : action if !contains(local.required.ekssg_tags, action)]
-    ekssg                 = concat(local.whole_path, local.leftovers)
+    ekssg                 = concat(local.whole_path, local.databases, local.leftovers)
     ekssg_connectivity    = local.whole_path
     ekssg_audit           = local.whole_path
     ekssg_exposure        = local.whole_path

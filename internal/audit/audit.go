@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
 	"github.com/ekssg/terraform-provider-ekssg/internal/controllers"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -32,6 +33,8 @@ type Options struct {
 	RuleQuota  int
 	// NoRemedies leaves out the HCL and the advice that goes with it, for a caller that only compares findings.
 	NoRemedies bool
+	// CLI, when set, asks for each finding's AWS CLI commands.
+	CLI *awscli.Options
 }
 
 // NamedIDs returns the groups and prefix lists that a survey must read for these options.
@@ -99,6 +102,11 @@ func Run(ctx context.Context, survey topology.Survey, options Options) (Report, 
 	slices.SortStableFunc(a.findings, func(x, y Finding) int {
 		return cmp.Or(cmp.Compare(x.Severity, y.Severity), cmp.Compare(x.Code, y.Code))
 	})
+	if options.CLI != nil {
+		if a.addCommands(*options.CLI); ctx.Err() != nil {
+			return Report{}, fmt.Errorf("writing the commands for cluster %s: %w", survey.Cluster.Name, ctx.Err())
+		}
+	}
 	return Report{Cluster: survey.Cluster.Name, ARN: survey.Cluster.ARN, Findings: a.findings, Paths: a.paths, NotChecked: a.notChecked()}, nil
 }
 

@@ -224,6 +224,10 @@ func (w *flowWriter) placeOf(end *traffic.End) string {
 	if end.Kind == traffic.PoolPlace && (w.byGroups || isCandidate(end.Name) || len(w.choosers[end.Name]) > 0 || !slices.Equal(end.GroupIDs, w.poolPlaces()[end.Name])) {
 		return ""
 	}
+	if end.Kind == traffic.DatabasePlace {
+		// The provider does not read RDS.
+		return ""
+	}
 	if end.Endpoint != nil && end.Kind == traffic.EndpointPlace && slices.ContainsFunc(w.Endpoints, func(e topology.Endpoint) bool {
 		return e.Service == end.Endpoint.Service && e.ID != end.Endpoint.ID && e.CapturesDNS()
 	}) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
@@ -47,7 +48,9 @@ type Finding struct {
 	Message  string
 	// Advice is the lasting remedy in words, and HCL a configuration that applies it, if there is one.
 	Advice, HCL string
-	GroupIDs    topology.IDs
+	// Commands do the same with the AWS CLI, and also mend routes and network ACLs.
+	Commands awscli.Commands
+	GroupIDs topology.IDs
 	// Affected are the interfaces, nodes, pools, rules or groups that the finding is about.
 	Affected topology.IDs
 	// Paths are those that a finding about traffic is about, and Causes what holds them up.

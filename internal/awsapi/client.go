@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"github.com/aws/aws-sdk-go-v2/service/rds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 )
 
@@ -69,9 +68,7 @@ type Client struct {
 	deleteInterface      call[ec2.DeleteNetworkInterfaceInput, ec2.DeleteNetworkInterfaceOutput]
 	deleteGroup          call[ec2.DeleteSecurityGroupInput, ec2.DeleteSecurityGroupOutput]
 
-	describeDBInstances call[rds.DescribeDBInstancesInput, rds.DescribeDBInstancesOutput]
-	describeDBClusters  call[rds.DescribeDBClustersInput, rds.DescribeDBClustersOutput]
-	describeDBProxies   call[rds.DescribeDBProxiesInput, rds.DescribeDBProxiesOutput]
+	readDatabases DatabaseReader
 
 	describeBalancers          call[elbv2.DescribeLoadBalancersInput, elbv2.DescribeLoadBalancersOutput]
 	describeBalancerAttributes call[elbv2.DescribeLoadBalancerAttributesInput, elbv2.DescribeLoadBalancerAttributesOutput]
@@ -132,10 +129,11 @@ func newClient(cfg aws.Config, s Settings) *Client {
 	classic := elb.NewFromConfig(cfg, func(o *elb.Options) {
 		override(s.Endpoints.LoadBalancing, &o.BaseEndpoint, &o.EndpointOptions.UseFIPSEndpoint, &o.EndpointOptions.UseDualStackEndpoint)
 	})
-	d := rds.NewFromConfig(cfg, func(o *rds.Options) {
-		override(s.Endpoints.RDS, &o.BaseEndpoint, &o.EndpointOptions.UseFIPSEndpoint, &o.EndpointOptions.UseDualStackEndpoint)
-	})
 	r := s.redactor()
+	var databases DatabaseReader
+	if s.Databases != nil {
+		databases = s.Databases(Service{cfg, s.Endpoints, r})
+	}
 	return &Client{
 		Region: cfg.Region,
 
@@ -181,9 +179,7 @@ func newClient(cfg aws.Config, s Settings) *Client {
 		deleteInterface:      bind(r, "ec2:DeleteNetworkInterface", e.DeleteNetworkInterface),
 		deleteGroup:          bind(r, "ec2:DeleteSecurityGroup", e.DeleteSecurityGroup),
 
-		describeDBInstances: bind(r, "rds:DescribeDBInstances", d.DescribeDBInstances),
-		describeDBClusters:  bind(r, "rds:DescribeDBClusters", d.DescribeDBClusters),
-		describeDBProxies:   bind(r, "rds:DescribeDBProxies", d.DescribeDBProxies),
+		readDatabases: databases,
 
 		describeBalancers:          bind(r, "elasticloadbalancing:DescribeLoadBalancers", l.DescribeLoadBalancers),
 		describeBalancerAttributes: bind(r, "elasticloadbalancing:DescribeLoadBalancerAttributes", l.DescribeLoadBalancerAttributes),

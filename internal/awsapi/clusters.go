@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"net/url"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -40,6 +41,9 @@ func (c *Client) Cluster(ctx context.Context, name string) (topology.Cluster, er
 	}
 	if ref, err := topology.ParseClusterRef(cluster.ARN); err == nil {
 		cluster.Account = ref.Account
+	}
+	if endpoint, err := url.Parse(aws.ToString(found.Endpoint)); err == nil {
+		cluster.APIHost = strings.ToLower(endpoint.Hostname())
 	}
 	if vpc := found.ResourcesVpcConfig; vpc != nil {
 		cluster.VPCID, cluster.PrimaryID = aws.ToString(vpc.VpcId), aws.ToString(vpc.ClusterSecurityGroupId)

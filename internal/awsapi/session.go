@@ -36,6 +36,8 @@ type Settings struct {
 	Transport http.RoundTripper
 	// AskMFACode, when set, asks a person for the code of the device that a profile's mfa_serial names.
 	AskMFACode func(serial string) (string, error)
+	// Databases, when set, lets a database be found by its host name or ARN.
+	Databases func(Service) DatabaseReader
 	// OnCall, when set, hears of each finished call.
 	OnCall func(context.Context, Call)
 }

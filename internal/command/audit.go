@@ -1,17 +1,14 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
-	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
-	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/plan/flowfile"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -24,7 +21,7 @@ type auditFlags struct {
 	severities, selector        map[string]string
 	webhookPorts                []int32
 	ruleQuota                   int
-	flows                       string
+	flows, failOn               string
 	// ownCode knows the command's own finding codes, if it has any.
 	ownCode func(string) bool
 }
@@ -39,6 +36,7 @@ func (r *run) auditCommand() *cobra.Command {
   ekssg audit shop --webhook-port 15017 --ignore open_egress
   ekssg audit shop --flows flows.hcl
   ekssg audit --all --region eu-west-1 --region us-east-1 --format json
+  ekssg audit --all --profile staging --profile production --fail-on warning
   ekssg audit --from shop.json --format markdown`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -49,19 +47,21 @@ func (r *run) auditCommand() *cobra.Command {
 			case f.all && len(args) > 0, !f.all && len(args) == 0 && r.file == "":
 				return usagef("name some clusters, or pass --all")
 			}
-			result := audits{withInfo: f.info}
+			result := audits{detail: detail{withInfo: f.info, withCommands: f.info || r.format == "markdown"}}
 			if result.Clusters, err = r.audit(cmd.Context(), args, options); err != nil {
 				return err
 			}
+			warnings := 0
 			for _, cluster := range result.Clusters {
-				r.exit = max(r.exit, cluster.exit())
+				r.exit, warnings = max(r.exit, cluster.exit()), warnings+cluster.report.Count(audit.Warning)
 			}
+			defer r.failOnWarnings(f, warnings)
 			return r.print(result)
 		},
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&f.all, "all", false, "audit every cluster in the regions")
-	flags.BoolVar(&f.info, "info", false, "print the info findings in full, with their fixes")
+	flags.BoolVar(&f.info, "info", false, "print the info findings in full, and the AWS CLI commands of findings that have HCL")
 	f.declare(cmd)
 	return cmd
 }
@@ -70,6 +70,7 @@ func (r *run) auditCommand() *cobra.Command {
 func (f *auditFlags) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.flows, "flows", "", "`file` with your own paths to check: the provider's map of flows, as JSON or HCL")
+	flags.StringVar(&f.failOn, "fail-on", audit.Error.String(), "mildest `severity` that makes the exit code 1: error or warning")
 	flags.StringSliceVar(&f.ignore, "ignore", nil, "`code` or key of findings to leave out")
 	flags.StringToStringVar(&f.severities, "severity", nil, "`CODE=SEVERITY`, where SEVERITY is error, warning or info")
 	flags.StringArrayVar(&f.requiredTags, "required-tag", nil, "`key` that every group of a cluster must have")
@@ -131,113 +132,19 @@ func (f auditFlags) options() (audit.Options, error) {
 			return options, usagef("--webhook-port is a number from 1 to %d, not %d", topology.MaxPort, port)
 		}
 	}
+	if severity, err := audit.ParseSeverity(cmp.Or(f.failOn, audit.Error.String())); err != nil || severity == audit.Info {
+		return options, usagef("--fail-on is error or warning, not %.40q", f.failOn)
+	}
 	if f.ruleQuota < 0 {
 		return options, usagef("--rules-per-group-quota must be above zero")
 	}
 	return options, nil
 }
 
-// audit audits the named clusters, or with no name all of them.
-func (r *run) audit(ctx context.Context, names []string, options audit.Options) ([]clusterAudit, error) {
-	if r.file != "" {
-		if len(names) > 1 {
-			return nil, usagef("a snapshot holds one cluster")
-		}
-		survey, err := r.load(strings.Join(names, ""))
-		if err != nil {
-			return nil, err
-		}
-		ctx, cancel := context.WithTimeout(ctx, r.timeout)
-		defer cancel()
-		report, err := audit.Run(ctx, *survey, options)
-		return []clusterAudit{newClusterAudit(survey.Cluster, report)}, err
+// failOnWarnings makes the exit code 1 for warnings, if the flag asks for that. The verdicts stay as they are.
+func (r *run) failOnWarnings(f auditFlags, warnings int) {
+	if severity, _ := audit.ParseSeverity(f.failOn); severity == audit.Warning && warnings > 0 && r.exit == Fine {
+		r.exit = Broken
+		r.status.say(fmt.Sprintf("The exit code is 1 for %s, since --fail-on is warning.", topology.Count(warnings, "warning")))
 	}
-	if err := r.kubernetes.checkClusters(len(names) != 1 || len(r.regions) > 1); err != nil {
-		return nil, err
-	}
-	op := r.engine.Op()
-	fleet := inspect.NewFleet(op)
-	targets, unlisted, err := r.targets(ctx, fleet, names)
-	if err != nil {
-		return nil, err
-	}
-	read := fleet.Survey
-	if len(targets) == 1 {
-		read = func(ctx context.Context, target engine.Target, extra topology.IDs) (*topology.Survey, error) {
-			return inspect.Survey(ctx, op, target, extra)
-		}
-	}
-	results := make([]clusterAudit, len(targets))
-	var group errgroup.Group
-	group.SetLimit(r.settings.Concurrency)
-	for i, target := range targets {
-		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, r.timeout)
-			defer cancel()
-			survey, err := read(ctx, target, options.NamedIDs())
-			if err == nil {
-				err = needs(survey)
-			}
-			var report audit.Report
-			if err == nil {
-				report, err = audit.Run(ctx, *survey, options)
-			}
-			if err != nil {
-				results[i] = r.failedAudit(ctx, target, err)
-			} else {
-				results[i] = newClusterAudit(survey.Cluster, report)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.Concat(results, unlisted), nil
-}
-
-// targets finds the clusters to audit. A name is looked for in each region, when there are several. unlisted has the
-// regions that could not be listed, and the names that none of them has.
-func (r *run) targets(ctx context.Context, fleet *inspect.Fleet, names []string) (targets []engine.Target, unlisted []clusterAudit, err error) {
-	var wanted topology.IDs
-	seen := map[topology.ClusterRef]bool{}
-	for _, name := range names {
-		switch ref, err := topology.ParseClusterRef(name); {
-		case err != nil:
-			return nil, nil, usageError{err}
-		case seen[ref]:
-		case ref.ARN == "" && len(r.regions) > 1:
-			wanted = wanted.With(ref.Name)
-		default:
-			targets, seen[ref] = append(targets, engine.Target{Cluster: ref}), true
-		}
-	}
-	if len(names) > 0 && len(wanted) == 0 {
-		return targets, nil, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	regions, absent := r.regions, wanted
-	if len(regions) == 0 {
-		regions = []string{""}
-	}
-	for _, region := range regions {
-		found, err := fleet.Clusters(ctx, region)
-		if err != nil && len(regions) == 1 {
-			return nil, nil, err
-		}
-		if err != nil {
-			unlisted = append(unlisted, r.failedAudit(ctx, engine.Target{Region: region}, err))
-		}
-		for _, target := range found {
-			if len(names) == 0 || wanted.Has(target.Cluster.Name) {
-				targets, absent = append(targets, target), absent.Without(topology.IDs{target.Cluster.Name})
-			}
-		}
-	}
-	for _, name := range absent {
-		unlisted = append(unlisted, r.failedAudit(ctx, engine.Target{Cluster: topology.ClusterRef{Name: name}, Region: strings.Join(regions, ", ")},
-			topology.Problemf("Cluster not found", "None of the regions that could be listed has a cluster %q.", name)))
-	}
-	return targets, unlisted, nil
 }

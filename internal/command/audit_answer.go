@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,14 +19,22 @@ import (
 type audits struct {
 	Clusters []clusterAudit `json:"clusters"`
 
-	// withInfo prints the info findings in full.
-	withInfo bool
+	detail detail
+}
+
+// detail says what a page shows beyond what it must.
+type detail struct {
+	// withInfo prints the info findings in full, and withCommands the commands of the findings that have HCL.
+	withInfo, withCommands bool
 }
 
 type clusterAudit struct {
 	// Cluster is empty for a region whose clusters could not be listed.
-	Cluster    string    `json:"cluster"`
-	Region     string    `json:"region"`
+	Cluster string `json:"cluster"`
+	Region  string `json:"region"`
+	// Account is empty when the credentials did not get as far as telling. Profile is set when there are several.
+	Account    string    `json:"account"`
+	Profile    string    `json:"profile,omitempty"`
 	OK         bool      `json:"ok"`
 	Findings   []finding `json:"findings"`
 	NotChecked []string  `json:"not_checked"`
@@ -33,16 +42,19 @@ type clusterAudit struct {
 	Error string `json:"error,omitempty"`
 
 	report audit.Report
+	// gaps counts the parts that could not be read.
+	gaps int
 }
 
 // finding has the attributes of the data source's.
 type finding struct {
-	Code          string   `json:"code"`
-	Key           string   `json:"key"`
-	Severity      string   `json:"severity"`
-	Message       string   `json:"message"`
-	Remedy        string   `json:"remedy"`
-	RemedyHCL     *string  `json:"remedy_hcl"`
+	Code      string  `json:"code"`
+	Key       string  `json:"key"`
+	Severity  string  `json:"severity"`
+	Message   string  `json:"message"`
+	Remedy    string  `json:"remedy"`
+	RemedyHCL *string `json:"remedy_hcl"`
+	commands
 	GroupIDs      []string `json:"security_group_ids"`
 	AffectedCount int      `json:"affected_count"`
 	SampleIDs     []string `json:"sample_ids"`
@@ -51,13 +63,15 @@ type finding struct {
 func newFinding(f audit.Finding) finding {
 	return finding{
 		Code: string(f.Code), Key: f.Key, Severity: f.Severity.String(), Message: f.Message, Remedy: f.Remedy(), RemedyHCL: orNull(f.HCL),
-		GroupIDs: list(f.GroupIDs), AffectedCount: len(f.Affected), SampleIDs: list(f.Affected.First(audit.SampleSize)),
+		commands: newCommands(f.Commands), GroupIDs: list(f.GroupIDs), AffectedCount: len(f.Affected), SampleIDs: list(f.Affected.First(audit.SampleSize)),
 	}
 }
 
-func newClusterAudit(cluster topology.Cluster, report audit.Report) clusterAudit {
+func newClusterAudit(survey *topology.Survey, report audit.Report) clusterAudit {
+	cluster := survey.Cluster
 	return clusterAudit{
 		Cluster: cluster.Name, Region: cluster.Region, OK: report.OK(), Findings: lists.Map(report.Findings, newFinding), NotChecked: report.NotChecked, report: report,
+		Account: cluster.Account, gaps: len(survey.Gaps),
 	}
 }
 
@@ -67,7 +81,7 @@ func (r *run) failedAudit(ctx context.Context, target engine.Target, err error) 
 		// If the settings cannot be read, that is the error being reported.
 		region, _ = r.engine.Session.Region(ctx)
 	}
-	return clusterAudit{Cluster: target.Cluster.Name, Region: region, Findings: []finding{}, NotChecked: []string{"anything in " + cmp.Or(target.Cluster.Name, region)}, Error: explain(err)}
+	return clusterAudit{Cluster: target.Cluster.Name, Region: region, Account: target.Cluster.Account, Findings: []finding{}, NotChecked: []string{"anything in " + cmp.Or(target.Cluster.Name, region)}, Error: explain(err)}
 }
 
 func (c clusterAudit) exit() int {
@@ -82,7 +96,7 @@ func (c clusterAudit) exit() int {
 
 func (c clusterAudit) verdict() (page.Tone, string) {
 	code := c.exit()
-	return [...]page.Tone{Fine: page.Good, Broken: page.Bad, CouldNotRun: page.Doubtful}[code], [...]string{Fine: "OK", Broken: "BROKEN", CouldNotRun: "NOT AUDITED"}[code]
+	return exitTones[code], [...]string{Fine: "OK", Broken: "BROKEN", CouldNotRun: "NOT AUDITED"}[code]
 }
 
 func (c clusterAudit) name() string {
@@ -95,7 +109,7 @@ func (a audits) draw(p page.Page) {
 	}
 	var notChecked []string
 	for _, cluster := range a.Clusters {
-		cluster.draw(p, len(a.Clusters) == 1, a.withInfo)
+		cluster.draw(p, len(a.Clusters) == 1, a.detail)
 		notChecked = append(notChecked, cluster.NotChecked...)
 	}
 	if len(notChecked) == 0 {
@@ -107,12 +121,19 @@ func (a audits) draw(p page.Page) {
 func (a audits) drawOverview(p page.Page) {
 	var counts [CouldNotRun + 1]int
 	rows := [][]string{{"Cluster", "Region", "Verdict", "Errors", "Warnings"}}
+	byProfile := slices.ContainsFunc(a.Clusters, func(c clusterAudit) bool { return c.Profile != "" })
+	if byProfile {
+		rows[0] = slices.Insert(rows[0], 1, "Account", "Profile")
+	}
 	for _, c := range a.Clusters {
 		counts[c.exit()]++
 		_, verdict := c.verdict()
 		row := []string{c.name(), c.Region, verdict, "-", "-"}
 		if c.Error == "" {
 			row[3], row[4] = strconv.Itoa(c.report.Count(audit.Error)), strconv.Itoa(c.report.Count(audit.Warning))
+		}
+		if byProfile {
+			row = slices.Insert(row, 1, cmp.Or(c.Account, "-"), cmp.Or(c.Profile, "-"))
 		}
 		rows = append(rows, row)
 	}
@@ -128,9 +149,12 @@ var severityTones = map[audit.Severity]page.Tone{audit.Error: page.Bad, audit.Wa
 
 // draw only lists the info findings unless asked for them. It leaves them out for a cluster that is one of several,
 // since every cluster has the same few.
-func (c clusterAudit) draw(p page.Page, alone, withInfo bool) {
+func (c clusterAudit) draw(p page.Page, alone bool, detail detail) {
 	tone, verdict := c.verdict()
 	title := strings.TrimSuffix(c.name()+" in "+c.Region, " in ")
+	if c.Profile != "" {
+		title += " (" + strings.TrimPrefix("account "+c.Account+", profile "+c.Profile, "account , ") + ")"
+	}
 	if c.Error != "" {
 		p.Heading(1, tone, verdict+":", title)
 		p.Paragraph("", c.Error)
@@ -140,10 +164,10 @@ func (c clusterAudit) draw(p page.Page, alone, withInfo bool) {
 		topology.Count(c.report.Count(audit.Error), "error"), topology.Count(c.report.Count(audit.Warning), "warning")))
 	var infos []audit.Finding
 	for _, f := range c.report.Findings {
-		if f.Severity == audit.Info && !withInfo {
+		if f.Severity == audit.Info && !detail.withInfo {
 			infos = append(infos, f)
 		} else {
-			drawFinding(p, f)
+			drawFinding(p, f, detail.withCommands)
 		}
 	}
 	if alone && len(infos) > 0 {
@@ -154,12 +178,17 @@ func (c clusterAudit) draw(p page.Page, alone, withInfo bool) {
 	}
 }
 
-func drawFinding(p page.Page, f audit.Finding) {
+func drawFinding(p page.Page, f audit.Finding, withCommands bool) {
 	p.Heading(2, severityTones[f.Severity], f.Severity.String()+":", f.Key)
 	p.Paragraph("", f.Message)
 	p.Paragraph("Fix", f.Advice)
 	if f.HCL != "" {
 		p.Code("terraform", f.HCL)
+	}
+	if f.HCL == "" || withCommands {
+		newCommands(f.Commands).drawCommands(p)
+	} else if len(f.Commands.Remedy) > 0 {
+		p.Paragraph("", "Without Terraform, --info prints the AWS CLI commands.")
 	}
 }
 

@@ -14,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi/rdsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
@@ -42,6 +44,7 @@ type run struct {
 	ctx        context.Context
 	settings   awsapi.Settings
 	regions    []string
+	profiles   []string
 	format     string
 	file       string
 	timeout    time.Duration
@@ -58,6 +61,7 @@ var formats = []string{"text", "json", "markdown"}
 // Run runs the command and returns its exit code. The flags are laid over settings.
 func Run(ctx context.Context, args []string, console Console, settings awsapi.Settings) int {
 	r := &run{Console: console, ctx: ctx, settings: settings, status: &status{to: console.Err, live: console.Progress}}
+	r.settings.Databases = rdsapi.NewReader
 	if console.Terminal != nil {
 		r.settings.AskMFACode = func(serial string) (string, error) {
 			return r.status.ask(console.Terminal, "Enter MFA code for "+serial+":")
@@ -102,11 +106,11 @@ It exits with 0 when all is fine, with 1 for an error finding or a blocked flow,
   ekssg why shop pools sg-0123456789abcdef0 5432
   ekssg audit --all --region eu-west-1 --region us-east-1 --format markdown`,
 		Version: r.settings.Version, SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return r.start() },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return r.start(cmd) },
 	}
 	flags := root.PersistentFlags()
 	flags.StringSliceVar(&r.regions, "region", nil, "AWS region, unless CLUSTER is an ARN; audit takes several")
-	flags.StringVar(&r.settings.Profile, "profile", "", "profile in the AWS configuration files")
+	flags.StringArrayVar(&r.profiles, "profile", nil, "`name` of a profile in the AWS configuration files; audit takes several")
 	flags.StringVar(&r.format, "format", formats[0], "text, json or markdown")
 	flags.StringVar(&r.file, "from", "", "answer from a snapshot `file` instead of AWS; - is standard input")
 	flags.DurationVar(&r.timeout, "timeout", 5*time.Minute, "how long to keep trying for each cluster")
@@ -119,7 +123,7 @@ It exits with 0 when all is fine, with 1 for an error finding or a blocked flow,
 }
 
 // start checks the flags that every command has.
-func (r *run) start() error {
+func (r *run) start(cmd *cobra.Command) error {
 	if r.format = strings.ToLower(strings.TrimSpace(r.format)); !slices.Contains(formats, r.format) {
 		return usagef("--format is text, json or markdown, not %.40q", r.format)
 	}
@@ -137,7 +141,14 @@ func (r *run) start() error {
 	if r.regions = regions; len(regions) == 1 {
 		r.settings.Region = regions[0]
 	}
-	r.settings.Profile, r.status.verbose = strings.TrimSpace(r.settings.Profile), r.verbose
+	r.profiles = lists.AppendNew(nil, lists.Where(lists.Map(r.profiles, strings.TrimSpace), func(name string) bool { return name != "" })...)
+	switch {
+	case len(r.profiles) > 1 && cmd.Name() != "audit":
+		return usagef("only audit takes more than one --profile, so choose one of %s", strings.Join(r.profiles, ", "))
+	case len(r.profiles) > 1 && r.file != "":
+		return usagef("a snapshot is of one account, so --from takes at most one --profile")
+	}
+	r.settings.Profile, r.status.verbose = cmp.Or(r.profiles...), r.verbose
 	r.engine = engine.New(r.settings, r.status)
 	var err error
 	r.engine.Kubernetes, err = r.kubernetesSource()

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/plan"
 	"github.com/ekssg/terraform-provider-ekssg/internal/plan/overlay"
 	"github.com/ekssg/terraform-provider-ekssg/internal/plan/planfile"
@@ -44,9 +45,12 @@ it could not run or could not judge a change that bears on a cluster. It never p
 			if err != nil {
 				return err
 			}
+			warnings := 0
 			for _, cluster := range result.Clusters {
 				r.exit = max(r.exit, cluster.exit())
+				warnings += len(lists.Where(cluster.verdict.Introduced, func(f plan.Finding) bool { return f.Severity == audit.Warning }))
 			}
+			defer r.failOnWarnings(f, warnings)
 			return r.print(result)
 		},
 	}

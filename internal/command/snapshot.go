@@ -13,7 +13,8 @@ import (
 )
 
 func (r *run) snapshotCommand() *cobra.Command {
-	return &cobra.Command{
+	var f auditFlags
+	cmd := &cobra.Command{
 		Use:   "snapshot CLUSTER",
 		Short: "Save what an audit reads, to ask questions later or to send with a bug report",
 		Long: `Writes what an audit reads to standard output, as JSON. The other commands answer from it with --from, without AWS.
@@ -28,7 +29,11 @@ and no instance user data. If Kubernetes is read, it also has the names, ports, 
 			if r.file != "" || cmd.Flags().Changed("format") && r.format != "json" {
 				return usagef("snapshot reads AWS and writes JSON, so it takes neither --from nor another --format")
 			}
-			survey, err := r.survey(cmd.Context(), args[0], nil)
+			options, err := r.auditOptions(cmd.Context(), f)
+			if err != nil {
+				return err
+			}
+			survey, err := r.survey(cmd.Context(), args[0], options.NamedIDs())
 			if err == nil {
 				err = r.readGroupUses(cmd.Context(), survey)
 			}
@@ -42,6 +47,8 @@ and no instance user data. If Kubernetes is read, it also has the names, ports, 
 			return snapshot.Write(r.Out, snapshot.Snapshot{TakenAt: time.Now().UTC().Truncate(time.Second), TakenBy: r.settings.Version, Survey: survey})
 		},
 	}
+	cmd.Flags().StringVar(&f.flows, "flows", "", "`file` with flows whose databases, prefix lists and groups of other VPCs the snapshot should hold too")
+	return cmd
 }
 
 // survey reads one cluster from AWS, or from the snapshot if there is one. extra is as for inspect.Survey.

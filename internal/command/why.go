@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
@@ -19,19 +20,25 @@ import (
 
 func (r *run) whyCommand() *cobra.Command {
 	var without []string
+	var expect string
+	var f auditFlags
 	cmd := &cobra.Command{
 		Use:   "why CLUSTER FROM TO PORT",
 		Short: "Follow one flow through security groups, network ACLs and routes",
 		Long: `Says whether FROM can open a connection to TO, layer by layer, with the deciding rules and the cure.
 
 FROM and TO are places: pools, a pool such as managed/NAME, control_plane, internet, s3, endpoint/SERVICE,
-load_balancer/NAME, an address or CIDR, or an ID that starts with sg-, eni-, i-, subnet-, pl- or vpce-.
+load_balancer/NAME, group/NAME, a node's name, an ARN, the host name or URL of a load balancer, database or cluster,
+an address or CIDR, or an ID that starts with sg-, eni-, i-, subnet-, pl- or vpce-.
 PORT is a TCP port or range such as 443 or 30000-32767, the same after udp/, or all.
 
-It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
+It exits with 1 if the flow is blocked, and with 2 if that cannot be told. With --expect blocked, it exits with 1 if
+any part of the flow gets through.`,
 		Example: `  ekssg why shop pools sg-0123456789abcdef0 5432
   ekssg why shop 10.20.0.0/24 control_plane 443
   ekssg why shop managed/general pools udp/53
+  ekssg why shop shop-123.eu-west-1.elb.amazonaws.com ip-10-0-1-5.ec2.internal 30080
+  ekssg why shop internet pools 22 --expect blocked
   ekssg why shop pools internet 443 --without-rule sgr-0123456789abcdef0`,
 		Args: r.withCluster(3),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
@@ -46,8 +53,19 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 			if err != nil {
 				return usageError{err}
 			}
+			switch strings.ToLower(strings.TrimSpace(expect)) {
+			case reach.Allowed.String():
+			case reach.Blocked.String():
+				flow.ExpectBlocked = true
+			default:
+				return usagef("--expect is allowed or blocked, not %.40q", expect)
+			}
+			options, err := r.auditOptions(cmd.Context(), f)
+			if err != nil {
+				return err
+			}
 			flows := []traffic.Flow{flow}
-			survey, err := r.survey(cmd.Context(), cluster, traffic.NamedIDs(flows))
+			survey, err := r.survey(cmd.Context(), cluster, options.NamedIDs().With(traffic.NamedIDs(flows)...))
 			if err == nil {
 				err = needs(survey, topology.PartGroups, topology.PartRules, topology.PartSubnets, topology.PartInterfaces, topology.PartNodes)
 			}
@@ -60,7 +78,7 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 			network := traffic.New(ctx, survey).Without(gone)
 			if absent := network.Absent(flows); len(absent) > 0 {
 				if r.file != "" && len(traffic.NamedIDs(flows)) > 0 {
-					absent[0].Detail += " A snapshot holds only the groups of the cluster's VPC, and the prefix lists in use there."
+					absent[0].Detail += " A snapshot holds only the groups of the cluster's VPC, and the prefix lists in use there, unless it was taken with --flows."
 				}
 				return absent[0]
 			}
@@ -69,14 +87,17 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 			inspect.WarnOfUnknownRules(op, survey, gone)
 			r.warn(op)
 			result := newWhyAnswer(survey, flow, network.Report(network.Diagnose(flow)))
+			result.addCommands(awscli.New(survey, network, options.Flows, 0, awscli.Options{Profile: r.settings.Profile}))
 			if err := ctx.Err(); err != nil {
 				return fmt.Errorf("following the flow: %w", err)
 			}
-			r.exit = map[reach.Verdict]int{reach.Allowed: Fine, reach.Blocked: Broken, reach.Unknown: CouldNotRun}[result.verdict]
+			r.exit = result.exitFor(result.verdict)
 			return r.print(result)
 		},
 	}
 	cmd.Flags().StringSliceVar(&without, "without-rule", nil, "`ID` of a security group rule to judge as if it were gone")
+	cmd.Flags().StringVar(&expect, "expect", reach.Allowed.String(), "`verdict` that makes the exit code 0: allowed or blocked")
+	cmd.Flags().StringVar(&f.flows, "flows", "", "`file` with the provider's map of flows; no command is given that opens one which expects to be blocked")
 	return cmd
 }
 
@@ -84,7 +105,6 @@ It exits with 1 if the flow is blocked, and with 2 if that cannot be told.`,
 var portForm = regexp.MustCompile(`^(?:([a-z]+)[/:])?(\d{1,9})(?:-(\d{1,9}))?(?:/([a-z]+))?$`)
 
 func parseFlow(from, to, port string) (flow traffic.Flow, err error) {
-	flow.Name = strings.Join([]string{from, to, port}, " ")
 	flow.From, flow.To = make([]traffic.Place, 1), make([]traffic.Place, 1)
 	if flow.From[0], err = traffic.ParsePlace(from); err != nil {
 		return flow, err
@@ -92,6 +112,8 @@ func parseFlow(from, to, port string) (flow traffic.Flow, err error) {
 	if flow.To[0], err = traffic.ParsePlace(to); err != nil {
 		return flow, err
 	}
+	// The name is not what was typed, since a URL may hold a password.
+	flow.Name = fmt.Sprint(flow.From[0], " ", flow.To[0], " ", port)
 	port = strings.ToLower(strings.TrimSpace(port))
 	parts := portForm.FindStringSubmatch(port)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
 	"github.com/ekssg/terraform-provider-ekssg/internal/diagram"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
@@ -20,13 +21,17 @@ type whyAnswer struct {
 	Cluster string `json:"cluster"`
 	Region  string `json:"region"`
 	Verdict string `json:"verdict"`
+	Expect  string `json:"expect"`
 	Paths   []path `json:"paths"`
+	commands
 	// NotChecked is what can stop the traffic and plays no part in the verdict.
 	NotChecked []string `json:"not_checked"`
 
 	verdict reach.Verdict
 	flow    traffic.Flow
 	report  traffic.Report
+	// withheld says why the commands are fewer than the cures, if they are.
+	withheld string
 }
 
 // path has the attributes of ekssg_connectivity's, and its layers.
@@ -73,12 +78,52 @@ func newPorts(p topology.Ports) ports {
 
 func newWhyAnswer(survey *topology.Survey, flow traffic.Flow, report traffic.Report) whyAnswer {
 	a := whyAnswer{Cluster: survey.Cluster.Name, Region: survey.Cluster.Region, NotChecked: audit.NotChecked(survey), flow: flow, report: report}
+	if flow.ExpectBlocked {
+		a.verdict = reach.Blocked
+	}
+	a.Expect = a.verdict.String()
 	a.Paths = lists.Map(report.Paths, func(p traffic.Path) path {
-		a.verdict = max(a.verdict, p.Verdict)
-		return newPath(survey, p)
+		if !p.ExpectBlocked {
+			a.verdict = max(a.verdict, p.Verdict)
+			return newPath(survey, p)
+		}
+		// Such a flow is allowed as soon as one path is, and nobody wants to know how to open it.
+		a.verdict, p.Missing = min(a.verdict, p.Verdict), nil
+		out := newPath(survey, p)
+		out.Cures = []string{}
+		return out
 	})
 	a.Verdict = a.verdict.String()
 	return a
+}
+
+// addCommands asks only about the paths for which a rule, route or ACL entry is advised.
+func (a *whyAnswer) addCommands(mender *awscli.Mender) {
+	var lacking []*traffic.Path
+	for i, p := range a.report.Paths {
+		if !p.ExpectBlocked && len(p.Missing)+len(p.MissingEntries)+len(p.MissingRoutes) > 0 {
+			lacking = append(lacking, &a.report.Paths[i])
+		}
+	}
+	cure := mender.Open(lacking)
+	if a.commands = newCommands(cure.Commands); cure.Withheld != "" {
+		a.withheld = cure.Explanation()
+	}
+}
+
+// exitFor returns the exit code that a verdict on the flow calls for.
+func (a whyAnswer) exitFor(verdict reach.Verdict) int {
+	switch {
+	case verdict == reach.Unknown:
+		return CouldNotRun
+	case verdict.String() != a.Expect:
+		return Broken
+	}
+	return Fine
+}
+
+func (a whyAnswer) tone(verdict reach.Verdict) page.Tone {
+	return exitTones[a.exitFor(verdict)]
 }
 
 func newPath(survey *topology.Survey, p traffic.Path) path {
@@ -145,14 +190,27 @@ func newLayer(survey *topology.Survey, p traffic.Path, l reach.Layer) layer {
 	return out
 }
 
-var verdictTones = map[reach.Verdict]page.Tone{reach.Allowed: page.Good, reach.Unknown: page.Doubtful, reach.Blocked: page.Bad}
+var exitTones = [...]page.Tone{Fine: page.Good, Broken: page.Bad, CouldNotRun: page.Doubtful}
+
+// severity is higher the further a path is from what was expected.
+func (a whyAnswer) severity(p path) reach.Verdict {
+	if a.flow.ExpectBlocked {
+		return reach.Blocked - p.source.Verdict
+	}
+	return p.source.Verdict
+}
 
 // draw shows the worst paths first, and pools that fare alike as one.
 func (a whyAnswer) draw(p page.Page) {
-	p.Heading(1, verdictTones[a.verdict], strings.ToUpper(a.Verdict)+":", fmt.Sprintf("%s from %s to %s, in cluster %s.", a.flow.Ports, a.flow.From[0], a.flow.To[0], a.Cluster))
+	p.Heading(1, a.tone(a.verdict), strings.ToUpper(a.Verdict)+":", fmt.Sprintf("%s from %s to %s, in cluster %s.", a.flow.Ports, a.flow.From[0], a.flow.To[0], a.Cluster))
+	if a.flow.ExpectBlocked {
+		p.Paragraph("", "No part of it should get through.")
+	}
 	var order []string
 	alike := map[string][]path{}
-	for _, path := range slices.SortedStableFunc(slices.Values(a.Paths), func(x, y path) int { return cmp.Compare(y.source.Verdict, x.source.Verdict) }) {
+	for _, path := range slices.SortedStableFunc(slices.Values(a.Paths), func(x, y path) int {
+		return cmp.Compare(a.severity(y), a.severity(x))
+	}) {
 		key := fmt.Sprint(path.Layers, path.Cures, path.source.Caveats)
 		if alike[key] == nil {
 			order = append(order, key)
@@ -163,7 +221,7 @@ func (a whyAnswer) draw(p page.Page) {
 		first := alike[key][0]
 		from := topology.NewIDs(lists.Map(alike[key], func(p path) string { return p.From })...)
 		to := topology.NewIDs(lists.Map(alike[key], func(p path) string { return p.To })...)
-		p.Heading(2, verdictTones[first.source.Verdict], first.Verdict+":", from.Brief()+" to "+to.Brief())
+		p.Heading(2, a.tone(first.source.Verdict), first.Verdict+":", from.Brief()+" to "+to.Brief())
 		for _, caveat := range first.source.Caveats {
 			p.Paragraph("Mind", engine.Sentence(caveat))
 		}
@@ -174,28 +232,13 @@ func (a whyAnswer) draw(p page.Page) {
 		for _, cure := range first.Cures {
 			p.Paragraph("Fix", cure)
 		}
-		if len(first.source.Missing) > 0 {
-			p.Code("shell", strings.Join(lists.Map(first.source.Missing, func(m traffic.MissingRule) string { return authorize(a.Region, m) }), "\n"))
-		}
+	}
+	if len(a.RemedyCommands) > 0 || a.withheld != "" {
+		p.Heading(2, page.Plain, "Commands", "")
+	}
+	if a.drawCommands(p); a.withheld != "" {
+		p.Paragraph("", a.withheld)
 	}
 	p.Diagram(func() string { return diagram.Draw(a.report) })
 	p.Footer(audit.NotCheckedLine(a.NotChecked))
-}
-
-// authorize is the AWS CLI command that adds a rule.
-func authorize(region string, m traffic.MissingRule) string {
-	permission := "IpProtocol=" + m.Ports.Protocol
-	if m.Ports != topology.AllTraffic {
-		permission += fmt.Sprintf(",FromPort=%d,ToPort=%d", m.Ports.From, m.Ports.To)
-	}
-	peer := "IpRanges=[{CidrIp=%s}]"
-	switch {
-	case m.PeerID != "":
-		peer = "UserIdGroupPairs=[{GroupId=%s}]"
-	case m.PrefixListID != "":
-		peer = "PrefixListIds=[{PrefixListId=%s}]"
-	case m.CIDR.Addr().Is6():
-		peer = "Ipv6Ranges=[{CidrIpv6=%s}]"
-	}
-	return fmt.Sprintf("aws ec2 authorize-security-group-%s --region %s --group-id %s \\\n  --ip-permissions '%s,%s'", m.Direction, region, m.GroupID, permission, fmt.Sprintf(peer, m.Peer()))
 }

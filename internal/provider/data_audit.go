@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
@@ -49,6 +50,8 @@ type findingModel struct {
 	Message       string       `tfsdk:"message"`
 	Remedy        string       `tfsdk:"remedy"`
 	RemedyHCL     types.String `tfsdk:"remedy_hcl"`
+	Commands      types.List   `tfsdk:"remedy_commands"`
+	Undo          types.List   `tfsdk:"undo_commands"`
 	GroupIDs      types.List   `tfsdk:"security_group_ids"`
 	AffectedCount int          `tfsdk:"affected_count"`
 	SampleIDs     types.List   `tfsdk:"sample_ids"`
@@ -114,6 +117,8 @@ func (s *auditSource) Schema(ctx context.Context, _ datasource.SchemaRequest, re
 			"message":            outString("What is broken, and where."),
 			"remedy":             outString("The lasting fix, followed by HCL to paste where there is some."),
 			"remedy_hcl":         outString("That HCL alone. It is null when the fix belongs elsewhere, such as in a module's settings or a route table."),
+			"remedy_commands":    outIDs("AWS CLI lines for a POSIX shell that mend it now: rules, tags, routes and network ACL entries. Run those of all findings in order. It is empty when no command is safe or the VPC does not show a route's target."),
+			"undo_commands":      outIDs("AWS CLI lines that undo `remedy_commands`."),
 			"security_group_ids": outIDs("The groups involved."),
 			"affected_count":     outNumber("How many interfaces, nodes, pools, rules or groups the finding is about."),
 			"sample_ids":         outIDs("Up to ten of them."),
@@ -125,7 +130,9 @@ func (s *auditSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	var m auditModel
 	s.read(ctx, req, resp, &m, func(ctx context.Context, op *engine.Op) error {
 		op.Kubernetes = kubernetesSource(m.Kubernetes)
-		report, err := inspect.Audit(ctx, op, m.target(), m.options())
+		options := m.options()
+		options.CLI = &awscli.Options{Profile: op.Session.Profile()}
+		report, err := inspect.Audit(ctx, op, m.target(), options)
 		if err != nil {
 			return err
 		}
@@ -158,6 +165,7 @@ func (m auditModel) options() audit.Options {
 func newFindingModel(f audit.Finding) findingModel {
 	return findingModel{
 		Code: string(f.Code), Key: f.Key, Severity: f.Severity.String(), Message: f.Message, Remedy: f.Remedy(), RemedyHCL: stringOrNull(f.HCL),
+		Commands: stringList(f.Commands.Remedy), Undo: stringList(f.Commands.Undo),
 		GroupIDs: stringList(f.GroupIDs), AffectedCount: len(f.Affected), SampleIDs: stringList(f.Affected.First(audit.SampleSize)),
 	}
 }

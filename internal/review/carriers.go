@@ -65,7 +65,7 @@ func newCarriers(survey *topology.Survey, flows []traffic.Flow) *carriers {
 		add(balancer.GroupIDs)
 	}
 	c.mayHaveMore(survey.LaunchedByOthers, "an Auto Scaling group or a node group would launch with it")
-	c.mayHaveMore(traffic.NamedIDs(flows), "a flow names it")
+	c.mayHaveMore(traffic.NamedIDs(flows).With(traffic.GroupsNamed(&survey.Facts, traffic.Places(flows))...), "a flow names it")
 	if survey.Kubernetes != nil {
 		for _, policy := range survey.Kubernetes.PodPolicies {
 			c.mayHaveMore(policy.GroupIDs, policy.Label()+" gives it to pods")

@@ -54,6 +54,7 @@ type cluster struct {
 	Region          string            `json:"region,omitempty"`
 	Status          string            `json:"status,omitempty"`
 	VPCID           string            `json:"vpcId,omitempty"`
+	APIHost         string            `json:"apiHost,omitempty"`
 	PrimaryID       string            `json:"primaryId,omitempty"`
 	AdditionalIDs   []string          `json:"additionalIds,omitempty"`
 	SubnetIDs       []string          `json:"subnetIds,omitempty"`

@@ -12,6 +12,8 @@ type Cluster struct {
 	Name, ARN, Account, Region string
 	Status                     string
 	VPCID                      string
+	// APIHost is the host name of its Kubernetes API, in lower case.
+	APIHost string
 	// PrimaryID is the group that EKS made. It is empty while there is none.
 	PrimaryID     string
 	AdditionalIDs IDs

@@ -12,20 +12,6 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
-func (x *index) namedBalancer(place Place) *End {
-	var names topology.IDs
-	for _, balancer := range x.survey.LoadBalancers {
-		names = names.With(balancerPrefix + balancer.Name)
-	}
-	name := find(place.Name, names)
-	for i, balancer := range x.survey.LoadBalancers {
-		if balancerPrefix+balancer.Name == name {
-			return x.balancer(&x.survey.LoadBalancers[i])
-		}
-	}
-	return x.missing(place, topology.PartLoadBalancers, names)
-}
-
 // balancer is a load balancer as an end. An NLB keeps its addresses, and an ALB takes new ones as it scales.
 func (x *index) balancer(balancer *topology.LoadBalancer) *End {
 	classes := x.spread(*newClass(balancer.GroupIDs, reach.Location{SourcePorts: reach.HighPorts, Public: reach.PerhapsPublic}), x.interfacesOf(balancer.InterfaceIDs), balancer.SubnetIDs, false)

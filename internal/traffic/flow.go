@@ -39,11 +39,11 @@ func Distinct(places []Place) []Place {
 	return slices.Compact(places)
 }
 
-// NamedIDs returns the groups and prefix lists that the flows name. A survey must read them even if they are not the VPC's.
+// NamedIDs returns the groups, prefix lists and databases that the flows name. A survey must read them even if they are not the VPC's.
 func NamedIDs(flows []Flow) topology.IDs {
 	var ids []string
 	for _, place := range Places(flows) {
-		if place.Kind == GroupPlace || place.Kind == PrefixListPlace {
+		if place.Kind == GroupPlace || place.Kind == PrefixListPlace || place.Kind == DatabasePlace {
 			ids = append(ids, place.Name)
 		}
 		ids = append(ids, strings.Split(place.groups, ", ")...)

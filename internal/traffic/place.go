@@ -30,6 +30,8 @@ const (
 	PrefixListPlace   PlaceKind = "prefix list"
 	EndpointPlace     PlaceKind = "endpoint"
 	LoadBalancerPlace PlaceKind = "load balancer"
+	GroupNamePlace    PlaceKind = "security group's name"
+	DatabasePlace     PlaceKind = "database"
 	// DestinationPlace is the target of a DestinationFlow. It cannot be parsed.
 	DestinationPlace PlaceKind = "destination"
 )
@@ -37,6 +39,7 @@ const (
 const (
 	endpointPrefix = "endpoint/"
 	balancerPrefix = "load_balancer/"
+	groupPrefix    = "group/"
 	maxPlaceLength = 300
 )
 
@@ -49,6 +52,9 @@ type Place struct {
 	Prefix netip.Prefix
 	// groups are those of a DestinationPlace.
 	groups string
+	// node is the address in a node's name.
+	node   netip.Prefix
+	origin origin
 }
 
 func (p Place) String() string {
@@ -75,7 +81,7 @@ var (
 	idDigits  = regexp.MustCompile(`^([0-9a-f]{8}|[0-9a-f]{17})$`)
 )
 
-// ParsePlace forgives whitespace, letter case and host bits. The name of a pool or load balancer keeps its case,
+// ParsePlace forgives whitespace, letter case and host bits. The name of a pool, group or load balancer keeps its case,
 // since two may differ in nothing else.
 func ParsePlace(text string) (Place, error) {
 	text = strings.TrimSpace(text)
@@ -86,6 +92,12 @@ func ParsePlace(text string) (Place, error) {
 	head, name = strings.ToLower(strings.TrimSpace(head)), strings.TrimSpace(name)
 	if address, err := netip.ParseAddr(head); err == nil && address.Zone() == "" {
 		return addressPlace(address, name, slashed)
+	}
+	if strings.HasPrefix(head, "arn:") {
+		return arnPlace(text)
+	}
+	if place, isHost, err := hostPlace(text); isHost {
+		return place, err
 	}
 	idPrefix, digits, _ := strings.Cut(head, "-")
 	switch kind, isID := kindsByIDPrefix[idPrefix]; {
@@ -98,6 +110,8 @@ func ParsePlace(text string) (Place, error) {
 	case name == "":
 	case head+"/" == endpointPrefix:
 		return Place{Kind: EndpointPlace, Name: endpointPrefix + strings.ToLower(name)}, nil
+	case head+"/" == groupPrefix:
+		return Place{Kind: GroupNamePlace, Name: groupPrefix + name}, nil
 	case head+"/" == balancerPrefix:
 		return Place{Kind: LoadBalancerPlace, Name: balancerPrefix + name}, nil
 	case slices.Contains(poolKinds, topology.PoolKind(head)):
@@ -108,7 +122,8 @@ func ParsePlace(text string) (Place, error) {
 		hint = fmt.Sprintf(" Did you mean %q?", near)
 	}
 	return Place{}, fmt.Errorf("%q is not a place.%s Use pools, a pool such as managed/NAME, control_plane, internet, s3, endpoint/SERVICE, "+
-		"load_balancer/NAME, an address or CIDR, or an ID that starts with sg-, eni-, i-, subnet-, pl- or vpce-", text, hint)
+		"load_balancer/NAME, group/NAME, a node's name, an ARN, the host name of a load balancer, database or cluster, "+
+		"an address or CIDR, or an ID that starts with sg-, eni-, i-, subnet-, pl- or vpce-", text, hint)
 }
 
 func addressPlace(address netip.Addr, bits string, slashed bool) (Place, error) {

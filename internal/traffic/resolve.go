@@ -55,20 +55,30 @@ func (x *index) end(place Place, source bool) *End {
 	if !x.survey.Saw() {
 		return &End{Kind: place.Kind, Name: place.Name, unknown: "the cluster cannot be read"}
 	}
+	if why := x.elsewhere(place); why != "" {
+		return absentEnd(place, why)
+	}
 	switch place.Kind {
 	case AllPoolsPlace:
 		return x.allPools(x.poolsWith(x.sharesNodeGroups))
 	case PoolPlace:
 		return x.namedPool(place)
 	case ControlPlanePlace:
-		return x.control
+		return x.namedAPI(place)
 	case InternetPlace:
 		return x.internetEnd()
 	case S3Place:
 		return x.s3()
 	case GroupPlace:
 		return x.group(place)
+	case GroupNamePlace:
+		return x.namedGroup(place)
+	case DatabasePlace:
+		return x.database(place)
 	case InterfacePlace, InstancePlace:
+		if place.node.IsValid() {
+			return x.namedNode(place)
+		}
 		return x.host(place)
 	case EndpointPlace:
 		return x.endpoint(place)
@@ -145,14 +155,6 @@ func (x *index) allPools(pools []*End) *End {
 	return end
 }
 
-// find returns the one of names that is name, or else the only one that differs from it in letter case alone.
-func find(name string, names topology.IDs) string {
-	if alike := names.Where(func(n string) bool { return strings.EqualFold(n, name) }); len(alike) == 1 {
-		return alike[0]
-	}
-	return name
-}
-
 // namedPool also finds a pool by its name in another letter case, or without the end that Terraform or eksctl generated.
 func (x *index) namedPool(place Place) *End {
 	if x.poolEnds == nil {
@@ -165,9 +167,9 @@ func (x *index) namedPool(place Place) *End {
 	}
 	for _, key := range []string{place.Name, "~" + strings.ToLower(place.Name), "~~" + strings.ToLower(place.Name)} {
 		switch found := x.poolEnds[key]; {
+		case len(found) == 0, place.origin.arn != "" && key != place.Name:
 		case len(found) > 1:
-			return &End{Kind: PoolPlace, Name: place.Name, absent: true, unknown: fmt.Sprintf("%s could be any of %s", place.Name, Names(found))}
-		case len(found) == 0:
+			return ambiguousEnd(place, Names(found))
 		case found[0].Pool.Kind == topology.PodPolicyPool:
 			return found[0]
 		case x.part(found[0], x.sharesNodeGroups) == nil:

@@ -18,14 +18,11 @@ import (
 func (a accessPlanner) forFlow(flow traffic.Flow) accessPlanner {
 	var named []string
 	for _, place := range slices.Concat(flow.From, flow.To) {
-		switch place.Kind {
-		case traffic.GroupPlace:
-			named = append(named, place.Name)
-		case traffic.InterfacePlace, traffic.InstancePlace, traffic.LoadBalancerPlace, traffic.EndpointPlace, traffic.S3Place:
-			for _, end := range a.network.Ends(place) {
-				named = append(named, end.GroupIDs...)
-			}
-		default:
+		if isAddresses(place.Kind) {
+			continue
+		}
+		for _, end := range a.network.Ends(place) {
+			named = append(named, end.NamedGroups()...)
 		}
 	}
 	a.named = topology.NewIDs(named...)

@@ -105,6 +105,9 @@ func (w richWorld) exercise(object string) {
 		w.command("audit", "--all")
 		w.command("groups", "shop")
 		w.command("why", "shop", "pools", w.foreign, "80")
+		for _, kind := range []sandbox.DatabaseKind{sandbox.DBCluster, sandbox.DBProxy} {
+			w.command("why", "shop", "pools", w.Network.Database(string(kind), sandbox.DatabaseSpec{Kind: kind}).Host, "5432")
+		}
 		w.command("who", "shop", "pools")
 		w.command("rules", "shop")
 		w.command("snapshot", "shop")

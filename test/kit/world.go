@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi/rdsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -112,6 +113,7 @@ func (w *World) Settings() awsapi.Settings {
 	settings := awsapi.Settings{
 		Region: w.Region, AccessKey: w.AccessKey, SecretKey: sandbox.SecretKey,
 		Endpoints: awsapi.Endpoints{AutoScaling: w.URL, EC2: w.URL, LoadBalancing: w.URL, EKS: w.URL, RDS: w.URL, STS: w.URL},
+		Databases: rdsapi.NewReader,
 	}
 	if w.inMemory {
 		settings.Transport = w.Transport()

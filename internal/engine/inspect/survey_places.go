@@ -16,13 +16,7 @@ import (
 // pools' own interfaces it sees only those that the places need, so it cannot tell who else carries a group. It has
 // no add-ons, target groups or instance refreshes, and no rules of groups that nothing it sees carries.
 func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places []traffic.Place) (*topology.Survey, error) {
-	names := map[traffic.PlaceKind]topology.IDs{}
-	for _, place := range places {
-		names[place.Kind] = append(names[place.Kind], place.Name)
-	}
-	for kind := range names {
-		names[kind] = topology.NewIDs(names[kind]...)
-	}
+	names := namesByKind(places)
 	parts := []topology.Part{
 		topology.PartCluster, topology.PartNodes, topology.PartFargate, topology.PartGroups, topology.PartRules, topology.PartAssociations,
 		topology.PartPrefixLists, topology.PartRouteLists, topology.PartSubnets, topology.PartEndpoints, topology.PartInterfaces,
@@ -45,6 +39,12 @@ func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places 
 			return err
 		}
 		s.PrefixLists = lists
+		// Only now can a name be told from the thing that has it.
+		places := slices.Clone(places)
+		for i := range places {
+			places[i] = places[i].Identify(&s.Facts)
+		}
+		names := namesByKind(places)
 		interfaces, err := s.client.Interfaces(ctx, s.interfaceFilters(places, names)...)
 		if err := s.note(ctx, topology.PartInterfaces, err); err != nil {
 			return err
@@ -55,6 +55,17 @@ func SurveyFor(ctx context.Context, op *engine.Op, target engine.Target, places 
 		s.findBalancerInterfaces()
 		return s.readRules(ctx, s.pools(), names[traffic.GroupPlace].With(names[traffic.PrefixListPlace]...), false)
 	})
+}
+
+func namesByKind(places []traffic.Place) map[traffic.PlaceKind]topology.IDs {
+	names := map[traffic.PlaceKind]topology.IDs{}
+	for _, place := range places {
+		names[place.Kind] = append(names[place.Kind], place.Name)
+	}
+	for kind := range names {
+		names[kind] = topology.NewIDs(names[kind]...)
+	}
+	return names
 }
 
 // interfaceFilters selects the interfaces of the control plane, of Fargate pods and of the places.

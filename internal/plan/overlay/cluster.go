@@ -69,6 +69,7 @@ func (c cluster) add(w *world, old thing) {
 	next.Account, next.Region, next.VPCID, next.Status = w.Cluster.Account, w.Cluster.Region, w.Cluster.VPCID, "ACTIVE"
 	if was, updated := old.(cluster); updated {
 		next.ARN, next.PrimaryID, next.Tags = w.Cluster.ARN, w.Cluster.PrimaryID, retagged(w.Cluster.Tags, was.Tags, c.Tags)
+		next.APIHost = w.Cluster.APIHost
 		next.Health, next.CustomerRouted, next.Connector = w.Cluster.Health, w.Cluster.CustomerRouted, w.Cluster.Connector
 	}
 	w.Cluster, w.gone[ClusterTarget(c.Name)] = next, false

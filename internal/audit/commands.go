@@ -1,0 +1,59 @@
+package audit
+
+import (
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
+)
+
+// addCommands gives the sorted findings their AWS CLI commands. Rules and tags get commands only where they got HCL, so
+// that both are equally safe.
+func (a *auditor) addCommands(options awscli.Options) {
+	mender := awscli.New(a.Survey, a.network, a.options.Flows, a.options.RuleQuota, options)
+	accesses, retags := map[string]accessRemedy{}, map[string]retag{}
+	for _, remedy := range a.remedies.accesses {
+		accesses[remedy.finding] = remedy
+	}
+	for _, remedy := range a.remedies.retags {
+		retags[remedy.finding] = remedy
+	}
+	// rerouting are the findings so far whose commands change routes or ACLs.
+	var rerouting []string
+	for i := range a.findings {
+		f := &a.findings[i]
+		var cure awscli.Cure
+		switch access, hasRules := accesses[f.Key]; {
+		case a.ctx.Err() != nil:
+			return
+		case hasRules:
+			cure = mender.Allow(access.paths, access.rules)
+		case retags[f.Key].changes != nil:
+			cure.Commands = mender.Retag(retags[f.Key].changes)
+		case a.wantsRerouting(f):
+			if cure = mender.Remove(f.Paths, f.Causes); len(cure.Remedy) == 0 && cure.Withheld == "" && len(rerouting) > 0 {
+				f.advise("The commands of %s mend this too.", topology.Brief(rerouting))
+			} else if len(cure.Remedy) > 0 {
+				rerouting = append(rerouting, f.Key)
+			}
+		}
+		if f.Commands = cure.Commands; cure.Withheld != "" {
+			f.advise("%s", cure.Explanation())
+		}
+	}
+}
+
+// wantsRerouting reports whether routes or ACL entries could mend a finding, and are called for. A mere warning is no
+// reason to open a way out of the VPC that somebody may have shut.
+func (a *auditor) wantsRerouting(f *Finding) bool {
+	optional := func(p *traffic.Path) bool {
+		return p.ExpectBlocked || p.Informational || p.Advisory && (p.To.Kind == traffic.InternetPlace || p.To.Kind == traffic.S3Place)
+	}
+	if len(f.Causes) == 0 || a.lacksRequiredPart() || slices.ContainsFunc(f.Paths, optional) {
+		return false
+	}
+	return !slices.ContainsFunc(f.Causes, func(cause traffic.Cause) bool {
+		return !slices.ContainsFunc(f.Paths, func(p *traffic.Path) bool { return awscli.Mendable(p, cause) })
+	})
+}

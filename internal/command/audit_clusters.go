@@ -1,0 +1,140 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
+	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
+	"github.com/ekssg/terraform-provider-ekssg/internal/engine/inspect"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// audit audits the named clusters, or with no name all of them.
+func (r *run) audit(ctx context.Context, names []string, options audit.Options) ([]clusterAudit, error) {
+	if r.file != "" {
+		if len(names) > 1 {
+			return nil, usagef("a snapshot holds one cluster")
+		}
+		survey, err := r.load(strings.Join(names, ""))
+		if err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, r.timeout)
+		defer cancel()
+		row, err := r.auditSurvey(ctx, survey, options)
+		return []clusterAudit{row}, err
+	}
+	if err := r.kubernetes.checkClusters(len(names) != 1 || len(r.regions) > 1 || len(r.profiles) > 1); err != nil {
+		return nil, err
+	}
+	var refs []topology.ClusterRef
+	for _, name := range names {
+		ref, err := topology.ParseClusterRef(name)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		refs = lists.AppendNew(refs, ref)
+	}
+	if len(r.profiles) > 1 {
+		return append([]clusterAudit{}, r.auditProfiles(ctx, refs, options)...), nil
+	}
+	op := r.engine.Op()
+	fleet := inspect.NewFleet(op)
+	search := r.findTargets(ctx, fleet, refs)
+	if search.err != nil && len(r.regions) <= 1 {
+		return nil, search.err
+	}
+	rows := append(r.auditTargets(ctx, op, fleet, search.targets, options), search.unlisted...)
+	for _, name := range search.absent {
+		rows = append(rows, r.failedAudit(ctx, engine.Target{Cluster: topology.ClusterRef{Name: name}, Region: strings.Join(r.regions, ", ")},
+			topology.Problemf("Cluster not found", "None of the regions that could be listed has a cluster %q.", name)))
+	}
+	return rows, nil
+}
+
+func (r *run) auditSurvey(ctx context.Context, survey *topology.Survey, options audit.Options) (clusterAudit, error) {
+	options.CLI = &awscli.Options{Profile: r.settings.Profile}
+	report, err := audit.Run(ctx, *survey, options)
+	return newClusterAudit(survey, report), err
+}
+
+func (r *run) auditTargets(ctx context.Context, op *engine.Op, fleet *inspect.Fleet, targets []engine.Target, options audit.Options) []clusterAudit {
+	read := fleet.Survey
+	if len(targets) == 1 {
+		read = func(ctx context.Context, target engine.Target, extra topology.IDs) (*topology.Survey, error) {
+			return inspect.Survey(ctx, op, target, extra)
+		}
+	}
+	rows := make([]clusterAudit, len(targets))
+	var group errgroup.Group
+	group.SetLimit(r.settings.Concurrency)
+	for i, target := range targets {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, r.timeout)
+			defer cancel()
+			survey, err := read(ctx, target, options.NamedIDs())
+			if err == nil {
+				err = needs(survey)
+			}
+			if err == nil {
+				rows[i], err = r.auditSurvey(ctx, survey, options)
+			}
+			if err != nil {
+				rows[i] = r.failedAudit(ctx, target, err)
+				rows[i].Account = cmp.Or(rows[i].Account, r.refusingAccount(ctx, survey, target))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // A failure is a row.
+	return rows
+}
+
+// clusterSearch is where the clusters to audit are.
+type clusterSearch struct {
+	targets []engine.Target
+	// unlisted has the regions that could not be listed, and err says why for the last of them.
+	unlisted []clusterAudit
+	err      error
+	// absent are the names that no region has.
+	absent topology.IDs
+}
+
+// findTargets looks for a name in each region when there are several regions or profiles. With no refs it takes every cluster.
+func (r *run) findTargets(ctx context.Context, fleet *inspect.Fleet, refs []topology.ClusterRef) (search clusterSearch) {
+	var wanted topology.IDs
+	for _, ref := range refs {
+		if ref.ARN == "" && (len(r.regions) > 1 || len(r.profiles) > 1) {
+			wanted = wanted.With(ref.Name)
+		} else {
+			search.targets = append(search.targets, engine.Target{Cluster: ref})
+		}
+	}
+	if len(refs) > 0 && len(wanted) == 0 {
+		return search
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	regions := r.regions
+	if search.absent = wanted; len(regions) == 0 {
+		regions = []string{""}
+	}
+	for _, region := range regions {
+		found, err := fleet.Clusters(ctx, region)
+		if err != nil {
+			search.unlisted, search.err = append(search.unlisted, r.failedAudit(ctx, engine.Target{Region: region}, err)), err
+		}
+		for _, target := range found {
+			if len(refs) == 0 || wanted.Has(target.Cluster.Name) {
+				search.targets, search.absent = append(search.targets, target), search.absent.Without(topology.IDs{target.Cluster.Name})
+			}
+		}
+	}
+	return search
+}
