@@ -32,6 +32,7 @@ var works = []work{
 	{"small", 9, smallWork.measure},
 	{"all", 3, accountWork.measure},
 	{"growth", 1, measureGrowth},
+	{"rules", 1, measureRules},
 	{"plan", 3, measurePlan},
 	{"review", 3, measureReview},
 	{"kubernetes", 3, measureKubernetes},
