@@ -22,7 +22,7 @@ case $name in
   terraform-provider-time) version=0.14.0 ;;
   terraform-provider-tls) version=4.3.0 ;;
   moto) version=5.1.22 program=moto_server ;;
-  awscli) version=2.36.40 program=aws ;;
+  awscli) version=2.36.47 program=aws ;;
   kubernetes-server) version=1.34.3 program=kube-apiserver ;;
   etcd) version=3.4.16 ;;
   golangci-lint) version=2.12.2 ;;

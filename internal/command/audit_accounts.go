@@ -87,9 +87,9 @@ func (r *run) account(ctx context.Context, target engine.Target) (string, error)
 	return client.Account(ctx)
 }
 
-// refusingAccount returns the account that gave an answer about a cluster which is of no use, or "" if none did.
-func (r *run) refusingAccount(ctx context.Context, survey *topology.Survey, target engine.Target) string {
-	if survey == nil {
+// refusingAccount returns the account that denied a cluster or lacks it. After any other failure, asking would only fail again.
+func (r *run) refusingAccount(ctx context.Context, survey *topology.Survey, target engine.Target, failure error) string {
+	if survey == nil && engine.Explain(failure).Topic != topology.UnknownClusterName {
 		return ""
 	}
 	// The failure that is being reported matters more than this one.

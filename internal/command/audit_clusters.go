@@ -87,7 +87,7 @@ func (r *run) auditTargets(ctx context.Context, op *engine.Op, fleet *inspect.Fl
 			}
 			if err != nil {
 				rows[i] = r.failedAudit(ctx, target, err)
-				rows[i].Account = cmp.Or(rows[i].Account, r.refusingAccount(ctx, survey, target))
+				rows[i].Account = cmp.Or(rows[i].Account, r.refusingAccount(ctx, survey, target, err))
 			}
 			return nil
 		})

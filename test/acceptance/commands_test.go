@@ -90,7 +90,7 @@ func TestPrintedCommandsMendWithTheRealCLIAndUndoGivesBackTheCloud(t *testing.T)
 	url := aws.ToString(server.Account.EC2.Options().BaseEndpoint)
 
 	// Only the commands themselves say which profile and region to use.
-	const profile = "on-call;$HOME"
+	const profile = "on-call&$HOME"
 	credentials := filepath.Join(t.TempDir(), "credentials")
 	check(t, os.WriteFile(credentials, []byte("["+profile+"]\naws_access_key_id = moto\naws_secret_access_key = moto\n"), 0o600))
 	shell := func(lines []string) {

@@ -217,3 +217,19 @@ func TestWhyOpensEveryLayerButNoStrangersGroup(t *testing.T) {
 		w.want(0, "why shop pools "+orders+" 22 --expect blocked", "Network ACLs: blocked")
 	})
 }
+
+func TestARouteLeadsToTheNATGatewayOfItsZoneOrToTheGatewayEndpoint(t *testing.T) {
+	run(t, kit.Spec{}, func(w world) {
+		away := w.Network.Subnets[slices.IndexFunc(w.Network.Subnets, func(id string) bool { return w.Zone(id) != w.Zone(w.Network.PublicSubnet) })]
+		var public string
+		for i := 240; public == "" || w.Zone(public) != w.Zone(away); i++ {
+			public = w.Network.Subnet(fmt.Sprintf("10.0.%d.0/24", i))
+		}
+		w.SetRoute(w.Network.RouteTable(public), sandbox.AnyIPv4, w.Network.InternetGateway)
+		near, table := w.Network.NATGateway(sandbox.NATSpec{Subnet: public}), w.Network.RouteTable(away)
+		w.want(1, "why shop "+away+" internet 443", "create-route", table, "--nat-gateway-id "+near.ID)
+
+		s3 := w.Network.Endpoint("s3", sandbox.EndpointSpec{Gateway: true, RouteTables: []string{w.Network.MainRouteTable}})
+		w.want(1, "why shop "+away+" s3 443", "--vpc-endpoint-id "+s3.ID+" --add-route-table-ids "+table, "--remove-route-table-ids "+table)
+	})
+}

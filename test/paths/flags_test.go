@@ -57,6 +57,7 @@ func TestSeveralProfilesGiveEachClusterOnceAndARefusalHidesNothing(t *testing.T)
 			"shop none --profile a --profile b":            "2: shop A, none  failed",
 			blog.ARN + " --profile a --profile b":          "1: blog B",
 			blog.ARN + " shop --profile a --profile twin":  "2: shop A, blog B failed",
+			"none --profile b":                             "2: none B failed",
 			"shop --profile a --profile a":                 "0: shop A",
 		} {
 			var out strings.Builder

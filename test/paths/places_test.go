@@ -113,3 +113,21 @@ func TestOnlyTheCommandFindsADatabaseByItsHostNameOrARN(t *testing.T) {
 		w.want(2, "why shop pools "+orders.Host+" 5432", "UNKNOWN", "rds:DescribeDB")
 	})
 }
+
+func TestAccessIsGrantedToAGroupByItsNameAndNotToALookAlike(t *testing.T) {
+	t.Parallel()
+	w := world{World: kit.NewWorld(t, kit.Spec{})}
+	w.Pool("web")
+	orders, lookAlike := w.Group("orders"), w.Network.Group("old", sandbox.Tags{"Name": "orders"})
+	w.database(orders)
+	w.database(lookAlike)
+	root := w.Root(`resource "ekssg_access" "this" {
+		cluster = "shop"
+		flows   = { orders = { from = ["pools"], to = ["group/orders"], port = 5432 } }
+	}`)
+	root.MustApply()
+	w.want(0, "why shop pools "+orders+" 5432")
+	w.want(0, "why shop pools "+lookAlike+" all --expect blocked")
+	root.MustDestroy()
+	w.want(1, "why shop pools "+orders+" 5432")
+}
