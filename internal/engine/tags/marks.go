@@ -109,8 +109,7 @@ func (r *run) ownMarks() []tagging.Change {
 	return tagging.Reversed(slices.DeleteFunc(r.attempts(), func(change tagging.Change) bool { return !change.Marks() }))
 }
 
-// unmark deletes marks, but not those that other resources need. Unless it leaves marks for them, which a read of the
-// old ones would contradict, it does not wait for reads to show that: the state is saved only after it returns.
+// unmark deletes marks, but not those that other resources need.
 func (r *run) unmark(ctx context.Context, deletions []tagging.Change) error {
 	deletions = slices.DeleteFunc(deletions, func(deletion tagging.Change) bool {
 		return slices.ContainsFunc(r.lasting, func(kept tagging.Change) bool { return kept.Slot() == deletion.Slot() })
@@ -120,7 +119,10 @@ func (r *run) unmark(ctx context.Context, deletions []tagging.Change) error {
 			return err
 		}
 	}
-	if len(r.lasting) > 0 {
+	// Another resource must not act on a mark that is gone. But the state is saved only after this returns, so there is
+	// no wait while it is all that has the originals.
+	handedOver := slices.ContainsFunc(r.recovery.Spent, func(mark tagging.Mark) bool { return mark.Handover })
+	if r.destroying || len(r.lasting) > 0 || handedOver && !r.creating {
 		return confirm(ctx, r.client, deletions)
 	}
 	return nil
