@@ -124,7 +124,8 @@ func TestAKeyMovesInTwoAppliesWhicheverIsRefreshedFirst(t *testing.T) {
 					heir.refresh()
 				}
 				old.refresh()
-				tagengine.Announce(plan, tagengine.Intent{Ledger: old.state.Ledger, Changes: true})
+				// Terraform may be slow to plan the old one's destroy.
+				time.AfterFunc(time.Second, func() { tagengine.Announce(plan, tagengine.Intent{Ledger: old.state.Ledger, Changes: true}) })
 				if !heirFirst {
 					heir.refresh(`take "Team" over`)
 				}

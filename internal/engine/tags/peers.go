@@ -1,10 +1,13 @@
 package tags
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
 	"github.com/ekssg/terraform-provider-ekssg/internal/engine"
 	"github.com/ekssg/terraform-provider-ekssg/internal/tagging"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
@@ -121,14 +124,33 @@ func (p *peers) mayBeTaken(slot tagging.Slot) bool {
 }
 
 // Two resources may use one key, and an apply hears nothing of a resource that has no change. So their refreshes settle
-// it. Either the one that goes has counted the other and leaves the tag, or it was planned before the other's refresh
-// ended, and the other plans to take the key over.
+// it. Either the one that goes has counted the other and leaves the tag, or the other waits until it has been
+// planned, and plans to take the key over.
 
 // enrol must precede a refresh's calls, so that refreshes which overlap count each other.
 func (p *peers) enrol(state State) {
 	used := state.usage()
 	defer p.lock()()
 	p.refreshed = append(p.refreshed, used)
+}
+
+// planTime is how long a refresh waits for the plan of a resource that was refreshed before it. A refresh-only run has none.
+const planTime = 3 * time.Second
+
+// awaitHolders waits until the resources that hold the originals of this one's tags have been planned.
+func (p *peers) awaitHolders(ctx context.Context, state State) error {
+	own := state.usage()
+	return awsapi.AwaitUpTo(ctx, planTime, func() (bool, error) {
+		defer p.lock()()
+		for _, other := range p.refreshed {
+			for slot, entry := range other.ledger.All() {
+				if p.held[slot] == nil && !own.ledger.Has(slot) && own.needs(slot, entry) {
+					return false, nil
+				}
+			}
+		}
+		return true, nil
+	})
 }
 
 // compare fills in a refreshed state's users, and returns the keys that it has to take over.

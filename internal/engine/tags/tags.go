@@ -148,6 +148,9 @@ func Refresh(ctx context.Context, op *engine.Op, spec Spec, state State) (*State
 		// No apply will follow to record what a killed one wrote.
 		state.Ledger = plan.Ledger.With(state.Ledger)
 	}
+	if err := peersOf(op.Engine).awaitHolders(ctx, state); err != nil {
+		return nil, nil, err
+	}
 	takeovers := peersOf(op.Engine).compare(&state, in.Groups)
 	return &state, append(engine.Lines(plan.Changes), takeovers...), nil
 }
