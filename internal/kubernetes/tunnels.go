@@ -76,13 +76,14 @@ var (
 	esp    = topology.PortsOf("50", -1, -1)
 )
 
-// leftover says why a plugin's settings may be left over from an uninstall: the VPC CNI runs, and its own agent was not seen.
-func (o *Objects) leftover(agent string) string {
-	_, running := byName(o.daemonSets, agent)
+// calicoLeftover says why Calico's settings may be left over: the VPC CNI runs, and its own agent was not seen. They are
+// custom resources, which outlast an uninstall, whereas Cilium's ConfigMap goes with its agent.
+func (o *Objects) calicoLeftover() string {
+	_, running := byName(o.daemonSets, CalicoAgent)
 	if _, replaced := byName(o.daemonSets, VPCCNI); running || !replaced {
 		return ""
 	}
-	return "the DaemonSet " + agent + " was not seen, so its settings may be left over"
+	return "the DaemonSet " + CalicoAgent + " was not seen, so its settings may be left over"
 }
 
 func (r *Reading) addOverlay(plugin, cidrs string) {
@@ -108,18 +109,18 @@ func (o *Objects) readCilium(r *Reading) {
 		}
 		return
 	}
-	data, caveat := config.Data, o.leftover(CiliumAgent)
+	data, caveat := config.Data, ""
 	add := func(name string, ports topology.Ports, caveat string) {
 		r.Facts.Tunnels = append(r.Facts.Tunnels, topology.Tunnel{Name: "Cilium's " + name, Ports: ports, CarriesPods: caveat == "", Caveat: caveat})
 	}
 	usesVPCAddresses := data.IPAM == "eni" || data.Chaining == "aws-cni"
 	native := data.RoutingMode == "native" || data.Tunnel == "disabled" || data.RoutingMode == "" && data.Tunnel == "" && usesVPCAddresses
-	if !native && !usesVPCAddresses && caveat == "" {
+	if !native && !usesVPCAddresses {
 		r.addOverlay("Cilium", string(data.IPv4Pool+" "+data.IPv6Pool))
 	}
 	if data.WireGuard.on() {
 		add("WireGuard tunnel", topology.OnePort(topology.UDP, 51871), caveat)
-		caveat = cmp.Or(caveat, "recent releases of Cilium send this tunnel inside WireGuard's")
+		caveat = "recent releases of Cilium send this tunnel inside WireGuard's"
 	}
 	if data.IPsec.on() {
 		if native {
@@ -138,7 +139,7 @@ func (o *Objects) readCilium(r *Reading) {
 }
 
 func (o *Objects) readCalico(r *Reading) {
-	caveat := o.leftover(CalicoAgent)
+	caveat := o.calicoLeftover()
 	// Each mode is true when some pool uses it between all nodes, and false when pools use it only across subnets.
 	modes := map[topology.Ports]bool{}
 	vxlan := topology.Ports{Protocol: topology.UDP}

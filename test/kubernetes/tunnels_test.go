@@ -77,3 +77,9 @@ func TestSettingsThatMayBeLeftOverAreOnlyAWarning(t *testing.T) {
 	w := newWorld(t)
 	w.wantOne(w.dump(daemonSet("aws-node"), calico("IPPool", "old", object{"vxlanMode": "Always"})), "warning", "restricted_path", "UDP 4789", "left over")
 }
+
+func TestCiliumsConfigMapIsEnoughBesideTheVPCCNI(t *testing.T) {
+	w := newWorld(t)
+	configMap := cilium("cni-chaining-mode=aws-cni", "enable-wireguard=true")[1]
+	w.wantOne(w.dump(daemonSet("aws-node"), configMap), "error", "blocked_path", "UDP 51871")
+}
