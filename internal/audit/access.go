@@ -65,7 +65,7 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 		}
 	}
 	rules = distinct(rules)
-	if refusal = cmp.Or(a.autoModeRefusal(o.rules), refusal, a.refusal(flows, rules)); refusal != "" {
+	if refusal = cmp.Or(a.autoModeRefusal(o), refusal, a.refusal(flows, rules)); refusal != "" {
 		describeRules(f, o.rules)
 		f.advise("%s", refusal)
 		return
@@ -103,17 +103,27 @@ func (a *auditor) rulesOf(flows []traffic.Flow, paths int) (rules []traffic.Miss
 }
 
 // autoModeRefusal says why Auto Mode has not admitted its own load balancer, where its permissions explain that.
-func (a *auditor) autoModeRefusal(rules []traffic.MissingRule) string {
-	for _, rule := range rules {
+func (a *auditor) autoModeRefusal(o *obstacle) string {
+	if !slices.ContainsFunc(o.paths, func(p *traffic.Path) bool { return a.isAutoModesBalancer(p.From) }) {
+		return ""
+	}
+	for _, rule := range o.rules {
 		group := a.Groups[rule.GroupID]
 		permitted := group.Tags[topology.AutoModeClusterKey] == a.Cluster.Name || strings.HasPrefix(group.Tags[topology.NameKey], topology.PrimaryNamePrefix)
-		if rule.Direction == topology.Ingress && a.Groups[rule.PeerID].MadeBy() == topology.MadeByAutoMode && !permitted {
+		if rule.Direction == topology.Ingress && !permitted {
 			return fmt.Sprintf("Auto Mode adds such rules itself, but by default it may change only the primary and groups tagged %[1]s=%[2]s. "+
 				"Put that tag on %[3]s, which also lets EKS delete the group, or allow the cluster's IAM role "+
 				"ec2:AuthorizeSecurityGroupIngress and ec2:RevokeSecurityGroupIngress on it.", topology.AutoModeClusterKey, a.Cluster.Name, group.Label())
 		}
 	}
 	return ""
+}
+
+// isAutoModesBalancer goes by the balancer's tag, or else by its groups.
+func (a *auditor) isAutoModesBalancer(end *traffic.End) bool {
+	return end.Kind == traffic.LoadBalancerPlace && slices.ContainsFunc(a.LoadBalancers, func(b topology.LoadBalancer) bool {
+		return b.Tags[topology.AutoModeClusterKey] == a.Cluster.Name && strings.HasSuffix(end.Name, "/"+b.Name)
+	}) || slices.ContainsFunc(end.GroupIDs, func(id string) bool { return a.Groups[id].MadeBy() == topology.MadeByAutoMode })
 }
 
 func describeRules(f *Finding, rules []traffic.MissingRule) {

@@ -60,10 +60,14 @@ func (a *auditor) oidcDNS() []Finding {
 	if id == "" || capturing["oidc-eks"] != "" {
 		return nil
 	}
+	domain, dualStackDomain := "amazonaws.com", "api.aws"
+	if strings.HasPrefix(a.Cluster.Region, "cn-") {
+		domain, dualStackDomain = "amazonaws.com.cn", "api.amazonwebservices.com.cn"
+	}
 	return []Finding{{
 		Affected: topology.IDs{id},
-		Message: fmt.Sprintf("Endpoint %s hides the name of the OIDC issuer. Because it has private DNS for eks, oidc.eks.%s.amazonaws.com does not resolve in the VPC. "+
-			"Creating an IAM OIDC provider from there fails, as does checking a service account's token against the issuer.", id, a.Cluster.Region),
-		Advice: fmt.Sprintf("If something in the VPC needs the issuer, use its dual-stack name oidc-eks.%s.api.aws, add AWS's OIDC endpoint (oidc-eks), or turn private DNS off on %s.", a.Cluster.Region, id),
+		Message: fmt.Sprintf("Endpoint %s hides the name of the OIDC issuer. Because it has private DNS for eks, oidc.eks.%s.%s does not resolve in the VPC. "+
+			"Creating an IAM OIDC provider from there fails, as does checking a service account's token against the issuer.", id, a.Cluster.Region, domain),
+		Advice: fmt.Sprintf("If something in the VPC needs the issuer, use its dual-stack name oidc-eks.%s.%s, add AWS's OIDC endpoint (oidc-eks), or turn private DNS off on %s.", a.Cluster.Region, dualStackDomain, id),
 	}}
 }

@@ -93,11 +93,15 @@ func (a *auditor) addPoolShortages(all shortages, pool *topology.Pool, spareZone
 		s := all.in(id)
 		s.launches, s.stopsPods = append(s.launches, pool.Key()), s.stopsPods || pool.Kind == topology.Fargate && len(full) == len(launchIn)
 	}
-	if a.Cluster.IPv6 || pool.Kind == topology.Fargate {
+	if a.Cluster.IPv6 || pool.Kind == topology.Fargate || a.hasOverlay() && pool.Kind != topology.AutoMode {
 		return
 	}
 	// Pods in subnets that the CNI did not find by their tag are there by custom networking, and use no other.
-	if custom := ofPods.Where(func(id string) bool { return !forCNI(a.Subnets[id]) }); len(custom) > 0 {
+	custom := ofPods.Where(func(id string) bool { return !forCNI(a.Subnets[id]) })
+	for _, launch := range pool.PodLaunches {
+		custom = custom.With(launch.SubnetIDs...)
+	}
+	if len(custom) > 0 {
 		ofNodes, ofPods, spareZones = nil, custom, nil
 	}
 	roomyZones := map[string]bool{}
@@ -111,6 +115,11 @@ func (a *auditor) addPoolShortages(all shortages, pool *topology.Pool, spareZone
 			s.pods, s.stopsPods = append(s.pods, pool.Key()), s.stopsPods || a.fewerThan(1, id)
 		}
 	}
+}
+
+// hasOverlay is false in a cluster with hybrid nodes, which runs Cilium or Calico on those alone.
+func (a *auditor) hasOverlay() bool {
+	return a.Kubernetes != nil && a.Kubernetes.Overlay != "" && len(a.Cluster.RemoteNodeCIDRs) == 0
 }
 
 // subnetsInUse returns the subnets of a pool's nodes, the others that its pods are in, and how many addresses the CNI takes at once.

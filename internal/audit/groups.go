@@ -53,7 +53,7 @@ func (a *auditor) unattachedGroups() []Finding {
 	}
 	// The module makes its group for nodes even where no launch template could name it.
 	severity := Warning
-	if a.hasWorkloads() && !slices.ContainsFunc(a.Pools, usesOwnTemplate) {
+	if (a.hasWorkloads() || a.Cluster.AutoMode) && !slices.ContainsFunc(a.Pools, usesOwnTemplate) {
 		severity = Info
 	}
 	for _, id := range idle.Without(topology.Keys(carried)) {
@@ -73,7 +73,7 @@ func (a *auditor) unattachedGroups() []Finding {
 
 // usesOwnTemplate is false for the pools whose groups EKS chooses unless Kubernetes says otherwise.
 func usesOwnTemplate(pool topology.Pool) bool {
-	return pool.Kind != topology.AutoMode && pool.Kind != topology.Fargate && pool.Kind != topology.Candidate && !pool.Discovered
+	return !slices.Contains([]topology.PoolKind{topology.AutoMode, topology.Fargate, topology.PodPolicyPool, topology.Candidate}, pool.Kind) && !pool.Discovered
 }
 
 func (a *auditor) sharedGroups() []Finding {

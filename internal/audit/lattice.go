@@ -10,13 +10,15 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
-// latticeIngress finds the pools that miss a rule which the guide of VPC Lattice's controller puts on the primary.
+// latticeIngress finds the pools that miss a rule which the guide of VPC Lattice's controller puts on the primary, or
+// that was put on an additional group in its place.
 func (a *auditor) latticeIngress() []Finding {
 	admitsLattice := func(rule topology.Rule) bool {
 		list := a.PrefixLists[rule.PrefixListID]
 		return rule.Direction == topology.Ingress && list.MaxEntries == 0 && strings.HasSuffix(list.Name, ".vpc-lattice")
 	}
-	rules := lists.Where(a.Rules[a.Cluster.PrimaryID], func(rule topology.Rule) bool {
+	ofControlPlane := slices.Concat(lists.Map(a.Cluster.GroupIDs(), func(id string) []topology.Rule { return a.Rules[id] })...)
+	rules := lists.Where(ofControlPlane, func(rule topology.Rule) bool {
 		return admitsLattice(rule) && (a.Cluster.IPv6 || !a.PrefixLists[rule.PrefixListID].IPv6)
 	})
 	if len(rules) == 0 || a.lacksRequiredPart() {
@@ -39,6 +41,6 @@ func (a *auditor) latticeIngress() []Finding {
 	from, to := o.ends()
 	groups := topology.NewIDs(lists.Map(o.rules, func(rule traffic.MissingRule) string { return rule.GroupID })...)
 	return []Finding{a.finding(o, a.named(groups...), fmt.Sprintf(
-		"The primary group admits VPC Lattice (%s), but %s does not carry that group. Lattice cannot reach targets there until %s admits the list too.",
-		traffic.Names(from), traffic.Names(to).Brief(), groups.Brief()))}
+		"The control plane's group %s admits VPC Lattice (%s), but %s does not carry that group. Lattice cannot reach targets there until %s admits the list too.",
+		rules[0].GroupID, traffic.Names(from), traffic.Names(to).Brief(), groups.Brief()))}
 }

@@ -126,6 +126,7 @@ var serviceDescriptions = []describedRole{
 	{"Network interface for DBProxy", RoleDatabase},
 	{"ElastiCache", RoleDatabase},
 	{"RedshiftNetworkInterface", RoleDatabase},
+	{"DO NOT DELETE - Amazon MSK network interface", RoleDatabase},
 	{"EFS mount target", RoleFileSystem},
 	{"AWS created network interface for directory", RoleService},
 	{"Route 53 Resolver", RoleService},

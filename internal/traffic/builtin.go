@@ -16,8 +16,9 @@ type builtIn struct {
 	paths []Path
 	// called holds the add-ons by the port on which the control plane calls them.
 	called map[int32]topology.IDs
-	// withWayOut is filled in by proxies.
+	// withWayOut is filled in by proxies, and nodesLeave by someNodesLeave.
 	withWayOut []*End
+	nodesLeave *bool
 }
 
 // BuiltIn judges the paths that the cluster needs, with webhooks on these ports.
@@ -28,7 +29,7 @@ func (n *Network) BuiltIn(webhookPorts []int32) []Path {
 			b.called[port] = b.called[port].With(name)
 		}
 	}
-	pods, kubelets, hosts := n.poolsWith(n.sharesNodeGroups), n.poolsWith(runsKubelet), n.poolsWith(n.hostsAnyPod)
+	pods, kubelets, hosts := n.poolsWith(n.runsPods), n.poolsWith(runsKubelet), n.poolsWith(n.hostsAnyPod)
 	for _, pool := range pods {
 		b.add(pool, n.control, topology.HTTPS, API)
 	}

@@ -70,6 +70,7 @@ func (b *builtIn) outward(pool, to *End, purpose Purpose) *Path {
 		if e := b.judge(q); e.hasFault() {
 			path.Outcome, path.Detours = e.Outcome, topology.IDs{string(InternetPlace)}
 			path.excuse("IPv6 still leads out, which serves nodes that use the services' dual-stack names")
+			path.Supposed = path.Excuse
 		}
 	}
 	return path
@@ -86,9 +87,10 @@ func (b *builtIn) mayGoByEndpoints(path *Path) bool {
 		if i < 0 {
 			return false
 		}
-		d := detour{place: b.endpoints[i].Name, port: 443, why: "the VPC has endpoints for these without private DNS, which serve if a private hosted zone points at them"}
+		// Private DNS is off by default in aws_vpc_endpoint, so it may well have been forgotten.
+		d := detour{place: b.endpoints[i].Name, port: 443, weak: true, why: "the VPC has endpoints for these without private DNS, which serve if a private hosted zone points at them"}
 		if b.service(b.endpoints[i].Endpoint) != service {
-			d.why = "the VPC has FIPS endpoints for these, which serve only nodes that use the FIPS names"
+			d.weak, d.why = false, "the VPC has FIPS endpoints for these, which serve only nodes that use the FIPS names"
 		}
 		detours = append(detours, d)
 	}
@@ -119,11 +121,22 @@ func (b *builtIn) mayGoElsewhere(path *Path) {
 		if !found {
 			return
 		}
+		// Where other nodes need no detour, these were hardly set up to take one.
+		d.weak = d.weak || b.someNodesLeave()
 		detours = append(detours, d)
 	}
 	if len(detours) > 0 {
 		path.suppose(detours...)
 	}
+}
+
+// someNodesLeave reports whether any node reaches the internet by the VPC's routes.
+func (b *builtIn) someNodesLeave() bool {
+	if b.nodesLeave == nil {
+		ways := b.judge(question{from: b.allPools(b.poolsWith(runsKubelet)), to: b.internetEnd(), ports: topology.HTTPS}).ways
+		b.nodesLeave = new(slices.ContainsFunc(ways, func(w way) bool { return !w.All().IsEmpty() }))
+	}
+	return *b.nodesLeave
 }
 
 func (b *builtIn) byAnotherNetwork(from *End) (detour, bool) {
@@ -141,8 +154,9 @@ func (b *builtIn) byAnotherNetwork(from *End) (detour, bool) {
 		for _, port := range remotePorts {
 			if !b.Access(from, to, topology.OnePort(topology.TCP, port)).Ports.IsEmpty() {
 				why := fmt.Sprintf("%s %s, in route table %s, leads to another network, which may have a proxy or central endpoints", route.Hop, route.TargetID, table.ID)
-				// Peering usually joins two workloads, and a hub is where central services are.
-				return detour{place: to.Name, port: port, why: why, weak: route.Hop == topology.HopPeering}, true
+				// Peering usually joins two workloads, and a VPC that has a NAT gateway was built to do without a hub's way out.
+				hasNAT := slices.ContainsFunc(b.survey.NATGateways, func(nat topology.NATGateway) bool { return !nat.Private })
+				return detour{place: to.Name, port: port, why: why, weak: route.Hop == topology.HopPeering || hasNAT}, true
 			}
 		}
 	}
@@ -169,14 +183,23 @@ func (b *builtIn) byProxy(from *End) (best detour, found bool) {
 	return best, found
 }
 
-// proxies returns the servers and tasks, of no cluster, that reach the internet.
+// admitsProxyPort reports whether a group may let the cluster in on a port that proxies use. It spares judging every
+// pool against every server of the VPC.
+func (b *builtIn) admitsProxyPort(groupID string) bool {
+	return slices.ContainsFunc(b.rulesOf(groupID), func(rule topology.Rule) bool {
+		return rule.Direction == topology.Ingress && (rule.PeerID == "" || len(b.owners[rule.PeerID]) > 0) &&
+			slices.ContainsFunc(proxyPorts, func(port int32) bool { return rule.Ports.Contains(topology.OnePort(topology.TCP, port)) })
+	})
+}
+
+// proxies returns the servers and tasks, of no cluster, that may be proxies and reach the internet.
 func (b *builtIn) proxies() []*End {
 	if b.withWayOut == nil {
 		b.withWayOut = []*End{}
 		internet := b.internetEnd()
 		for _, end := range b.Neighbours() {
 			interfaces := end.Interfaces()
-			if end.Pool != nil || len(interfaces) == 0 || slices.ContainsFunc(interfaces, func(iface *topology.Interface) bool {
+			if end.Pool != nil || len(interfaces) == 0 || !slices.ContainsFunc(end.GroupIDs, b.admitsProxyPort) || slices.ContainsFunc(interfaces, func(iface *topology.Interface) bool {
 				return len(iface.Clusters) > 0 || iface.Role != topology.RoleInstance && iface.Role != topology.RoleUnmarked && !strings.Contains(iface.Description, ":ecs:")
 			}) {
 				continue

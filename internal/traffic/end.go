@@ -15,6 +15,8 @@ type class struct {
 	// owner is the pool's key or "control_plane" on a class of the cluster, and workload is set on a pool's.
 	owner    string
 	workload topology.Workload
+	// apart is true for a node's further interfaces that the VPC CNI is told to leave alone, such as those of Multus.
+	apart bool
 }
 
 func newClass(groupIDs topology.IDs, at reach.Location) *class {

@@ -53,7 +53,7 @@ func (x *index) calledServices() (services topology.IDs) {
 // isClusters reports whether a group is one that the cluster carries or that is tagged for it.
 func (x *index) isClusters(groupID string) bool {
 	group := x.survey.Groups[groupID]
-	return len(x.owners[groupID]) > 0 || group.Tags.Has(topology.ClusterTag(x.survey.Cluster.Name)) && !group.IsControllerMade()
+	return len(x.owners[groupID]) > 0 || group.Tags.Clusters().Has(x.survey.Cluster.Name) && !group.IsControllerMade()
 }
 
 // servesOnlyOthers reports whether some groups admit somebody on the ports, and nothing of this cluster's.
@@ -116,8 +116,10 @@ func (b *builtIn) mounts() {
 // meant to be reached. If no node or pod carries the group, any of them will do.
 func (b *builtIn) dataStores(stores []*End) {
 	var pools *End
+	mayBeClient := func(iface *topology.Interface) bool { return iface.Role != topology.RoleEndpoint }
 	for _, to := range stores {
-		for _, id := range to.GroupIDs {
+		// The rules of a group that nodes or pods carry too were written for them, and say nothing of the store.
+		for _, id := range to.GroupIDs.Where(func(id string) bool { return len(b.workloads.carrying(id)) == 0 }) {
 			for _, rule := range b.survey.Rules[id] {
 				if rule.Direction != topology.Ingress || !b.isClusters(rule.PeerID) || rule.Ports.Protocol != topology.TCP && rule.Ports != topology.AllTraffic {
 					continue
@@ -127,9 +129,9 @@ func (b *builtIn) dataStores(stores []*End) {
 					continue
 				}
 				if pools == nil {
-					pools = b.allPools(b.poolsWith(b.sharesNodeGroups))
+					pools = b.allPools(b.poolsWith(b.runsPods))
 				}
-				if pools.unknown == "" && (len(b.owners[rule.PeerID]) > 0 || len(b.outsiders[rule.PeerID]) == 0) {
+				if pools.unknown == "" && (len(b.owners[rule.PeerID]) > 0 || !slices.ContainsFunc(b.outsiders[rule.PeerID], mayBeClient)) {
 					b.toStore(pools, b.workloads, to, rule)
 				}
 			}

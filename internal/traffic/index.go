@@ -99,6 +99,9 @@ func (x *index) spread(model class, interfaces []*topology.Interface, more topol
 	if len(subnets) == 0 {
 		subnets = []string{""}
 	}
+	if model.SourcePorts == reach.HighPortsOutside && x.translatesNothing() {
+		model.SourcePorts = reach.LinuxPorts
+	}
 	classes := make([]*class, len(subnets))
 	for i, id := range subnets {
 		s := model
@@ -161,6 +164,7 @@ func (x *index) pool(pool *topology.Pool) *End {
 	type kind struct {
 		workload topology.Workload
 		groups   string
+		apart    bool
 	}
 	type cohort struct {
 		groups     topology.IDs
@@ -169,8 +173,9 @@ func (x *index) pool(pool *topology.Pool) *End {
 	}
 	var order []kind
 	cohorts := map[kind]*cohort{}
-	join := func(groups topology.IDs, role topology.Role, first bool) *cohort {
-		k := kind{pool.WorkloadOf(role, first), groups.String()}
+	join := func(groups topology.IDs, role topology.Role, first, unmanaged bool) *cohort {
+		// What carries the primary keeps its paths, so that closing that group's egress accounts for it.
+		k := kind{pool.WorkloadOf(role, first), groups.String(), unmanaged && !groups.Has(x.survey.Cluster.PrimaryID)}
 		if cohorts[k] == nil {
 			order, cohorts[k] = append(order, k), &cohort{groups: groups}
 		}
@@ -179,18 +184,18 @@ func (x *index) pool(pool *topology.Pool) *End {
 	anyPublic := false
 	for i := range pool.Nodes {
 		iface := pool.Nodes[i].Interface
-		c := join(iface.GroupIDs, iface.Role, true)
+		c := join(iface.GroupIDs, iface.Role, true, false)
 		c.interfaces, anyPublic = append(c.interfaces, iface), anyPublic || isPublic(iface)
 	}
-	for i := range pool.Secondary {
-		c := join(pool.Secondary[i].GroupIDs, pool.Secondary[i].Role, false)
-		c.interfaces = append(c.interfaces, pool.Secondary[i])
+	for _, iface := range pool.Secondary {
+		c := join(iface.GroupIDs, iface.Role, false, iface.Unmanaged)
+		c.interfaces = append(c.interfaces, iface)
 	}
 	for _, groups := range pool.Launches {
-		join(groups, topology.RoleInstance, true).launches = true
+		join(groups, topology.RoleInstance, true, false).launches = true
 	}
 	for _, groups := range pool.SecondaryLaunches {
-		join(groups, topology.RoleInstance, false).launches = true
+		join(groups, topology.RoleInstance, false, false).launches = true
 	}
 
 	var classes []*class
@@ -207,7 +212,7 @@ func (x *index) pool(pool *topology.Pool) *End {
 			}
 		}
 		model := nodeClass(x.existing(c.groups), k.workload)
-		model.owner = pool.Key()
+		model.owner, model.apart = pool.Key(), k.apart
 		classes = append(classes, x.spread(model, c.interfaces, more, x.survey.Cluster.IPv6)...)
 	}
 	for _, s := range classes {

@@ -82,7 +82,7 @@ func (p *Path) neededBy(names topology.IDs, excuse string) {
 // public address does not serve them.
 func (b *builtIn) addPodEgress() {
 	internet := b.internetEnd()
-	for _, pool := range b.poolsWith(b.sharesNodeGroups) {
+	for _, pool := range b.poolsWith(b.runsPods) {
 		nodes := b.part(pool, isInstance)
 		if !runsPlugin(pool) || nodes == nil || b.path(nodes, internet, topology.HTTPS, PodEgress).Verdict != reach.Allowed {
 			continue
@@ -110,6 +110,12 @@ func (x *index) podsKeepAddresses(to *class) bool {
 	}
 	addresses := to.Addresses[reach.IPv4]
 	return k.CNI.ExternalSNAT || addresses != nil && len(k.CNI.UntranslatedCIDRs) > 0 && ipset.IsEmpty(ipset.Subtract(addresses.Set, ipset.Of(k.CNI.UntranslatedCIDRs...)))
+}
+
+// translatesNothing reports whether every node is known to keep the source ports of what leaves the VPC. Auto Mode does
+// not follow the VPC CNI's settings.
+func (x *index) translatesNothing() bool {
+	return x.survey.Kubernetes != nil && x.survey.Kubernetes.CNI.ExternalSNAT && !x.survey.Cluster.AutoMode
 }
 
 // podLaunches returns the classes of the interfaces that Kubernetes's objects would give a pool's pods.

@@ -20,9 +20,15 @@ func (x *index) sharesNodeGroups(_ *End, s *class) bool {
 	return s.workload != topology.OwnGroupPods
 }
 
+// runsPods leaves out, as well, the interfaces that the CNI leaves alone. They stay in their pool's place, since a
+// user's flow may be meant for them.
+func (x *index) runsPods(pool *End, s *class) bool {
+	return x.sharesNodeGroups(pool, s) && !s.apart
+}
+
 // hostsAnyPod leaves out, as well, Fargate pods that a SecurityGroupPolicy has given other groups.
 func (x *index) hostsAnyPod(pool *End, s *class) bool {
-	return x.sharesNodeGroups(pool, s) && (s.workload != topology.FargatePod || s.GroupIDs.Has(x.survey.Cluster.PrimaryID))
+	return x.runsPods(pool, s) && (s.workload != topology.FargatePod || s.GroupIDs.Has(x.survey.Cluster.PrimaryID))
 }
 
 func runsKubelet(_ *End, s *class) bool {
@@ -37,8 +43,8 @@ func hasOwnGroups(_ *End, s *class) bool {
 	return s.workload == topology.OwnGroupPods
 }
 
-func asksDNS(pool *End, _ *class) bool {
-	return pool.Pool.Kind != topology.AutoMode
+func asksDNS(pool *End, s *class) bool {
+	return pool.Pool.Kind != topology.AutoMode && !s.apart
 }
 
 func (x *index) servesDNS(pool *End, s *class) bool {

@@ -58,25 +58,28 @@ func (b *builtIn) services(pods, kubelets []*End) {
 			}
 		}
 	}
-	optional := called.Without(captured)
-	if len(identity) == 0 && !optional.Has("eks-auth") {
-		optional = optional.With(IdentityServices...)
-	}
 	internet, s3 := b.internetEnd(), b.s3()
 	for _, pool := range kubelets {
-		needed := bootServices.Without(captured)
+		needed, optional := bootServices.Without(captured), called.Without(captured)
 		if pool.Pool.Kind == topology.Fargate {
-			needed = needed.Without(topology.IDs{"ec2"})
+			// Fargate runs neither the VPC CNI nor Pod Identity's agent.
+			needed, optional = needed.Without(topology.IDs{"ec2"}), optional.Without(topology.IDs{"eks-auth"})
 		}
-		if len(needed) > 0 {
-			b.toService(pool, internet, needed)
-		} else if len(optional) > 0 {
+		if len(identity) == 0 && !optional.Has("eks-auth") {
+			optional = optional.With(IdentityServices...)
+		}
+		// One path to the internet stands for all the services, unless endpoints under other names serve the needed ones.
+		if (len(needed) == 0 || b.toService(pool, internet, needed).goesByEndpoints()) && len(optional) > 0 {
 			b.toService(pool, internet, optional).Advisory = true
 		}
 		if !captured.Has(string(S3Place)) {
 			b.toService(pool, s3, topology.IDs{string(S3Place)})
 		}
 	}
+}
+
+func (p *Path) goesByEndpoints() bool {
+	return len(p.Detours) > 0 && strings.HasPrefix(p.Detours[0], endpointPrefix)
 }
 
 // toService adds a path to services that have no endpoint which captures DNS.
