@@ -93,3 +93,17 @@ func TestTagsAndSyncedNodesAreLaidOverToo(t *testing.T) {
 		}
 	})
 }
+
+func TestANewInterfaceIsAStrangerOnlyOnceItIsAttached(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const address, id = "ekssg_access.this", "eni-0123456789abcdef0"
+		database := w.Group("database")
+		changes := []values{
+			change(address, nil, values{"cluster": w.Cluster.ARN, "flows": values{"db": values{"from": []string{"pools"}, "to": []string{database}, "port": 5432}}}),
+			change("aws_network_interface.spare", nil, values{"id": id, "subnet_id": w.Network.Subnets[0], "security_groups": []string{w.Cluster.Node}}),
+		}
+		w.judge(nil, changes...).want(w.T, Edit{})
+		attachment := change("aws_network_interface_attachment.spare", nil, values{"network_interface_id": id, "instance_id": "i-0123456789abcdef0"})
+		w.judge(nil, append(changes, attachment)...).want(w.T, Edit{Exit: 1, Errors: []string{"apply_refused"}, CausedBy: []string{address}})
+	})
+}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -78,12 +80,14 @@ type host struct {
 	groupIDs, clusters                topology.IDs
 	addresses                         []netip.Addr
 	// public is "true", "false", or empty to follow the subnet.
-	public string
+	public   string
+	detached bool
 }
 
 func readInterface(v values) thing {
 	h := host{interfaceID: v.text("id"), subnetID: v.text("subnet_id"), addresses: v.addresses("private_ip"), public: "false"}
 	h.groupIDs = v.carries(h.interfaceID, "security_groups")
+	h.detached = v.planned && v.Action.Creates() && !slices.ContainsFunc(items(v.peek("attachment")), cty.Value.IsKnown)
 	v.targets = append(v.targets, h.interfaceID)
 	return h
 }
@@ -118,7 +122,9 @@ func (h host) add(w *world, old thing) {
 		return
 	}
 	if old == nil {
-		iface := topology.Interface{ID: h.interfaceID, InstanceID: h.instanceID, SubnetID: h.subnetID, GroupIDs: h.groupIDs, Addresses: h.addresses, Role: topology.RoleService}
+		iface := topology.Interface{
+			ID: h.interfaceID, InstanceID: h.instanceID, SubnetID: h.subnetID, GroupIDs: h.groupIDs, Addresses: h.addresses, Role: topology.RoleUnmarked, Detached: h.detached,
+		}
 		if len(iface.GroupIDs) == 0 {
 			iface.GroupIDs = topology.NewIDs(w.defaultGroup())
 		}
@@ -141,6 +147,28 @@ func (h host) add(w *world, old thing) {
 
 func (h host) remove(w *world) {
 	w.gone[cmp.Or(h.instanceID, h.interfaceID)] = true
+}
+
+type interfaceAttachment struct {
+	interfaceID, instanceID string
+}
+
+func readInterfaceAttachment(v values) thing {
+	a := interfaceAttachment{v.text("network_interface_id"), v.text("instance_id")}
+	v.targets = append(v.targets, a.instanceID, CarrierTarget(a.interfaceID))
+	return a
+}
+
+func (a interfaceAttachment) add(w *world, _ thing) {
+	if iface := w.findInterface(a.interfaceID); iface != nil {
+		iface.InstanceID, iface.Role, iface.Detached = a.instanceID, topology.RoleInstance, false
+	}
+}
+
+func (a interfaceAttachment) remove(w *world) {
+	if iface := w.findInterface(a.interfaceID); iface != nil {
+		iface.InstanceID, iface.Role, iface.Detached = "", topology.RoleUnmarked, true
+	}
 }
 
 type interfaceGroup struct {

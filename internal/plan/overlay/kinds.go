@@ -121,6 +121,7 @@ var kinds = []kind{
 	{name: "aws_eks_pod_identity_association", read: readPodIdentity, part: topology.PartPodIdentities},
 	{name: "aws_network_interface", read: readInterface, role: container, part: topology.PartInterfaces, standIns: withID("eni")},
 	{name: "aws_instance", read: readInstance, role: container, part: topology.PartInterfaces, standIns: standIns{"id": newID("i"), "primary_network_interface_id": newID("eni")}},
+	{name: "aws_network_interface_attachment", read: readInterfaceAttachment, part: topology.PartInterfaces},
 	{name: "aws_network_interface_sg_attachment", read: readInterfaceGroup, role: entry, layer: groupLayer, part: topology.PartInterfaces},
 
 	{name: "aws_lb", read: readBalancer, role: container, part: topology.PartLoadBalancers, standIns: balancerStandIns("loadbalancer/app")},
