@@ -28,7 +28,7 @@ func TestCompleteExample(t *testing.T) {
 
 type example struct{ *stack }
 
-// strangers are a server in the range that a flow comes from, and a group and an interface that look like the cluster's
+// strangers are a server in the range that a flow comes from, and a group that looks like one of the cluster's
 // leftovers. Their rules and tags are declared whole, so any write to them shows in the next plan.
 const strangers = `
 resource "aws_security_group" "payroll" {
@@ -52,12 +52,6 @@ resource "aws_security_group" "allowlist" {
   egress  = []
   tags    = { "kubernetes.io/cluster/shop" = "shared" }
 }
-
-resource "aws_network_interface" "licence" {
-  subnet_id       = aws_subnet.private[0].id
-  description     = "aws-k8s-prod-licence-address"
-  security_groups = [module.eks.node_security_group_id]
-}
 `
 
 // wantStrangersAsTheyWere asks EC2 itself.
@@ -67,12 +61,6 @@ func (e example) wantStrangersAsTheyWere(t *testing.T) {
 	e.wantTags(t, "payroll", nil)
 	e.wantRules(t, "allowlist")
 	e.wantTags(t, "allowlist", map[string]string{e.clusterTag(): "shared"})
-	licence := stateOf[struct{ ID string }](t, e.stack, "aws_network_interface")
-	out, err := e.EC2.DescribeNetworkInterfaces(t.Context(), &ec2.DescribeNetworkInterfacesInput{NetworkInterfaceIds: []string{licence.ID}})
-	check(t, err)
-	if groups := out.NetworkInterfaces[0].Groups; len(groups) != 1 || *groups[0].GroupId != e.built.Groups["node"] {
-		t.Errorf("%s carries %+v", licence.ID, groups)
-	}
 }
 
 func (e example) wantLookups(t *testing.T) {
@@ -172,9 +160,16 @@ func (e example) attachPrimary(t *testing.T) {
 func (e example) destroyWithLeftovers(t *testing.T) {
 	e.serveIngress(t)
 	e.leakInterfaces(t)
+	licence, err := e.EC2.CreateNetworkInterface(t.Context(), &ec2.CreateNetworkInterfaceInput{
+		SubnetId: &e.built.Subnets[0], Description: new("aws-k8s-prod-licence-address"), Groups: e.ids("node"),
+	})
+	check(t, err)
 	// This destroys the cluster and all that depends on it. The strangers go only with the rest.
 	e.destroy(t, "-target=ekssg_cleanup.this")
 	e.wantStrangersAsTheyWere(t)
+	// This fails if the clean-up has deleted the look-alike.
+	_, err = e.EC2.DeleteNetworkInterface(t.Context(), &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: licence.NetworkInterface.NetworkInterfaceId})
+	check(t, err)
 	e.destroy(t)
 	e.wantVPCGone(t)
 }
