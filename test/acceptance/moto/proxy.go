@@ -86,6 +86,7 @@ func newProxy(upstream *url.URL, fail func(string, ...any)) *proxy {
 		"DeleteLoadBalancer":             {p.forward, with("LoadBalancerArn", p.deleteInterfaces)},
 		"DescribeNetworkInterfaces":      {p.forward, p.completeInterfaces},
 		"DeleteNetworkInterface":         {p.refuseHeldInterface, p.forward},
+		"TerminateInstances":             {p.forward, with("InstanceId.1", p.releaseInstance)},
 		"DeleteSecurityGroup":            {p.refuseHeldGroup, p.forward},
 		"DeleteSubnet":                   {p.refuseHeldSubnet, p.forward},
 		"DeleteVpc":                      {p.refuseHeldVPC, p.forward},
