@@ -82,7 +82,6 @@ func (p *ekssg) Schema(_ context.Context, _ provider.SchemaRequest, resp *provid
 					"elasticloadbalancing": setting("URL of Elastic Load Balancing, for both versions of its API.", validURL),
 					"ec2":                  setting("URL of EC2.", validURL),
 					"eks":                  setting("URL of EKS.", validURL),
-					"rds":                  setting("URL of RDS.", validURL),
 					"sts":                  setting("URL of STS.", validURL),
 				}},
 			},

@@ -61,7 +61,6 @@ type endpointsModel struct {
 	LoadBalancing types.String `tfsdk:"elasticloadbalancing"`
 	EC2           types.String `tfsdk:"ec2"`
 	EKS           types.String `tfsdk:"eks"`
-	RDS           types.String `tfsdk:"rds"`
 	STS           types.String `tfsdk:"sts"`
 }
 
@@ -98,7 +97,7 @@ func (m providerModel) settings(diags *diag.Diagnostics) awsapi.Settings {
 		s.Endpoints = awsapi.Endpoints{
 			LoadBalancing: cmp.Or(name(e.LoadBalancing), s.Endpoints.LoadBalancing),
 			AutoScaling:   cmp.Or(name(e.AutoScaling), s.Endpoints.AutoScaling), EC2: cmp.Or(name(e.EC2), s.Endpoints.EC2),
-			EKS: cmp.Or(name(e.EKS), s.Endpoints.EKS), RDS: cmp.Or(name(e.RDS), s.Endpoints.RDS), STS: cmp.Or(name(e.STS), s.Endpoints.STS),
+			EKS: cmp.Or(name(e.EKS), s.Endpoints.EKS), STS: cmp.Or(name(e.STS), s.Endpoints.STS),
 		}
 	}
 	return s

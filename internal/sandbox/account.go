@@ -63,7 +63,6 @@ func (s *Server) EndpointsBlock() string {
     ec2                  = %[1]q
     eks                  = %[1]q
     elasticloadbalancing = %[1]q
-    rds                  = %[1]q
     sts                  = %[1]q
   }
 `, s.URL)

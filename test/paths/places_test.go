@@ -131,3 +131,13 @@ func TestAccessIsGrantedToAGroupByItsNameAndNotToALookAlike(t *testing.T) {
 	root.MustDestroy()
 	w.want(1, "why shop pools "+orders+" 5432")
 }
+
+func TestASnapshotHoldsTheDatabasesThatItsFlowsName(t *testing.T) {
+	run(t, kit.Spec{}, func(w world) {
+		host := w.Network.Database("orders", sandbox.DatabaseSpec{Groups: []string{w.Group("orders")}}).Host
+		for flows, want := range map[string]string{"{}": "UNKNOWN", `{"db": {"from": ["pools"], "to": ["` + host + `"], "port": 5432}}`: "BLOCKED"} {
+			saved := w.ekssgOn(command.Console{In: strings.NewReader(flows)}, "snapshot", "shop", "--flows", "-").out
+			kit.WantPhrases(w.T, w.ekssgOn(command.Console{In: strings.NewReader(saved)}, "why", "--from", "-", "pools", host, "5432").out, want)
+		}
+	})
+}

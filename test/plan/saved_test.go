@@ -69,6 +69,7 @@ func TestTheAuditsFlagsApplyToAPlan(t *testing.T) {
 	}{
 		{"route_removed", 0, []string{"--ignore", "blocked_path"}},
 		{"route_removed", 0, []string{"--severity", "blocked_path=warning"}},
+		{"route_removed", 1, []string{"--severity", "blocked_path=warning", "--fail-on", "warning"}},
 		{"one_more_range", 1, []string{"--severity", "apply_gap=error"}},
 		{"route_renamed", 0, []string{"--ignore", "apply_conflict"}},
 		{"group_tagged", 0, []string{"--webhook-port", "15017"}},
