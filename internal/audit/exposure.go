@@ -89,11 +89,21 @@ func (a *auditor) publicExposure() []Finding {
 	})
 }
 
-// closedListeners goes by the rules alone, since the clients may be any addresses that the owner chose.
+// closedListeners goes by the rules and Block Public Access alone, since the clients may be any addresses that the owner chose.
 func (a *auditor) closedListeners() []Finding {
 	var findings []Finding
 	for _, balancer := range a.LoadBalancers {
-		if !balancer.Serves(a.Cluster.Name) || !balancer.InternetFacing || len(balancer.GroupIDs) == 0 || balancer.ExemptsPrivateLink {
+		if !balancer.Serves(a.Cluster.Name) || !balancer.InternetFacing || balancer.ExemptsPrivateLink {
+			continue
+		}
+		if blocked := balancer.SubnetIDs.Where(func(id string) bool { return a.Subnets[id].BlockPublicAccess != "" }); len(blocked) > 0 {
+			findings = append(findings, Finding{
+				subject: balancer.Name + "/block_public_access", Affected: topology.IDs{balancer.Name},
+				Message: fmt.Sprintf("Internet-facing load balancer %s is in %s, where VPC Block Public Access lets no connection in, so clients on the internet time out.", balancer.Name, blocked.Brief()),
+				Advice:  "Have the account's administrator exclude those subnets from Block Public Access, or make the load balancer internal.",
+			})
+		}
+		if len(balancer.GroupIDs) == 0 {
 			continue
 		}
 		closed := lists.Where(balancer.Listeners, func(ports topology.Ports) bool {

@@ -236,13 +236,13 @@ func (w *flowWriter) placeOf(end *traffic.End) string {
 	return end.Name
 }
 
-// poolPlaces returns the groups of each pool as a flow has it. Every such pool has a path to the API.
+// poolPlaces returns the groups of each pool as a flow has it.
 func (a *auditor) poolPlaces() map[string]topology.IDs {
 	if a.placeGroups == nil {
 		a.placeGroups = map[string]topology.IDs{}
-		for _, path := range a.paths.Paths {
-			if path.Purpose == traffic.API && path.To.Kind == traffic.ControlPlanePlace && !path.StandIn {
-				a.placeGroups[path.From.Name] = path.From.GroupIDs
+		for _, end := range a.network.Ends(places(string(traffic.AllPoolsPlace))[0]) {
+			if end.Pool != nil {
+				a.placeGroups[end.Name] = end.GroupIDs
 			}
 		}
 	}

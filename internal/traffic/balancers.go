@@ -23,10 +23,16 @@ func (x *index) balancer(balancer *topology.LoadBalancer) *End {
 		end.caveat = end.Name + " has no security group and keeps its clients' addresses, so its own carry little but health checks, " +
 			"and the targets must admit the clients' ranges too"
 	}
-	if Hairpins(balancer) {
+	if end.zones = balancer.Zones; Hairpins(balancer) {
 		end.caveatToPools = end.Name + " keeps its clients' addresses, so a connection that it sends back to the node that it came from times out"
 	}
 	return end
+}
+
+// disabledZones returns the zones in which an end has interfaces and which a load balancer has not enabled.
+func (x *index) disabledZones(balancer, to *End) topology.IDs {
+	running := lists.Where(to.classes, func(c *class) bool { return len(c.Interfaces) > 0 && len(balancer.zones) > 0 })
+	return topology.NewIDs(lists.Map(running, func(c *class) string { return x.survey.Subnets[c.SubnetID].Zone })...).Without(balancer.zones)
 }
 
 // Hairpins reports whether a load balancer may send a connection back to the node that it came from, with the node's own
@@ -151,7 +157,7 @@ func (b *builtIn) fromClients(balancer, to *End, ports topology.Ports) *Path {
 		path.Causes[0].Text = fmt.Sprintf("no ingress rule on %s allows %s from the clients of %s", b.survey.Groups.Labels(to.GroupIDs), ports, balancer.Name)
 		path.Causes[0].Cure = fmt.Sprintf("%s keeps its clients' addresses, so admit the clients' ranges on %s in %s.", balancer.Name, ports, b.BestGroup(to.classes[0].GroupIDs))
 	}
-	if b.judge(question{from: at(b.nowhere), to: to, ports: ports}).Verdict != reach.Blocked {
+	if b.judge(question{from: balancer, to: to, ports: ports}).Verdict != reach.Blocked {
 		path.excuse("its own addresses are admitted, which is enough for clients that come through PrivateLink")
 	}
 	return path

@@ -62,6 +62,8 @@ type End struct {
 	// cidrs or listID are how a rule names an end that was given by address.
 	cidrs  []netip.Prefix
 	listID string
+	// zones are those that a load balancer has enabled, if they are known.
+	zones topology.IDs
 	// unknown says why there are no classes, and absent is true if that is because the place does not exist.
 	unknown string
 	absent  bool

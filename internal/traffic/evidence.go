@@ -139,6 +139,9 @@ func (b *builtIn) dataStores(stores []*End) {
 	}
 }
 
+// lowestStorePort is OpenSearch's. A rule for ping or SSH does not let a client in.
+const lowestStorePort = 443
+
 // toStore adds one path, which holds if anything of from, or else of anyOf, gets through.
 func (b *builtIn) toStore(from, anyOf, to *End, rule topology.Rule) {
 	path := b.add(from, to, rule.Ports, DataStore)
@@ -153,7 +156,11 @@ func (b *builtIn) toStore(from, anyOf, to *End, rule topology.Rule) {
 	if anyOf == nil {
 		return
 	}
-	if some := b.judgeAny(anyOf, to, rule.Ports); some.Verdict != reach.Blocked {
+	ports := rule.Ports
+	if !narrow && ports.To >= lowestStorePort {
+		ports = topology.Ports{Protocol: topology.TCP, From: max(ports.From, lowestStorePort), To: ports.To}
+	}
+	if some := b.judgeAny(anyOf, to, ports); some.Verdict != reach.Blocked {
 		path.Outcome = Outcome{RuleIDs: some.RuleIDs, Notes: some.Notes}
 		return
 	}

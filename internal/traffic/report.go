@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -120,6 +121,11 @@ func (n *Network) flowPath(flow Flow, from, to *End) Path {
 	}
 	if to.caveatToPools != "" && !flow.ExpectBlocked && slices.ContainsFunc(from.classes, func(c *class) bool { return c.workload != "" }) {
 		path.Caveats = append(path.Caveats, to.caveatToPools)
+	}
+	if from.Kind == LoadBalancerPlace && path.Holds() && !flow.ExpectBlocked {
+		if zones := n.disabledZones(from, to); len(zones) > 0 {
+			path.Caveats = append(path.Caveats, fmt.Sprintf("%s has not enabled %s, so it sends nothing to targets there", from.Name, zones))
+		}
 	}
 	if to.Kind == DestinationPlace {
 		path.Purpose = Destination

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
 
@@ -178,6 +179,10 @@ func TestAnInterfaceThatTheCNILeavesAloneNeedsNoPaths(t *testing.T) {
 		}
 		w.SetTags(multus, sandbox.Tags{"node.k8s.amazonaws.com/no_manage": "true"})
 		w.wantProblems()
+		w.revoke(w.Cluster.Additional, isIngress)
+		if f := w.only(audit.BlockedPath); strings.Contains(f.Advice, w.InterfaceGroups(multus)[0]) {
+			t.Errorf("the cure opens the API to that interface too: %s", f.Advice)
+		}
 	})
 }
 
@@ -192,4 +197,58 @@ func TestAutoModesBalancerIsKnownByItsOwnTag(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestOnlyARuleForAnNLBsOwnAddressesSuggestsPrivateLink(t *testing.T) {
+	t.Parallel()
+	virtual(t, kit.Spec{}, func(w *world) {
+		nlb := w.Network.Balancer("front", sandbox.BalancerSpec{Type: sandbox.Network, Subnets: []string{w.Network.PublicSubnet}, InternetFacing: true})
+		w.Network.TargetGroup("nodes", sandbox.TargetGroupSpec{Balancer: nlb.ARN, Port: 30080, HealthCheckPort: 30081, Targets: []sandbox.Target{{ID: w.web.Nodes[0].ID}}})
+		w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 30081, 30081, w.Network.CIDR))
+		w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 30080, 30080, "172.16.0.0/24"))
+		w.wantNamed(audit.BlockedPath, "30080")
+		w.AddRule(w.Cluster.Node, sandbox.Ingress("tcp", 30080, 30080, w.Network.CIDR))
+		w.wantNamed(audit.RestrictedPath, "PrivateLink")
+	})
+}
+
+func TestARuleForSSHDoesNotShowThatAStoreIsReached(t *testing.T) {
+	t.Parallel()
+	virtual(t, kit.Spec{}, func(w *world) {
+		db := w.onServers("db")
+		w.AddRule(db, everything(w.Cluster.Primary))
+		w.AddRule(db, sandbox.Ingress("tcp", 22, 22, w.Network.CIDR))
+		w.wantNamed(audit.RestrictedPath, db)
+		w.AddRule(db, sandbox.Ingress("tcp", 5432, 5432, w.Network.CIDR))
+		w.wantProblems()
+	})
+}
+
+func TestBlockPublicAccessForIngressShutsAnInternetFacingBalancer(t *testing.T) {
+	t.Parallel()
+	virtual(t, kit.Spec{}, func(w *world) {
+		w.Network.BlockPublicAccess("block-ingress")
+		spec := sandbox.BalancerSpec{Type: sandbox.Network, Subnets: []string{w.Network.PublicSubnet}, Tags: sandbox.Tags{w.Cluster.Key: "owned"}}
+		w.Network.Balancer("inner", spec)
+		w.wantProblems()
+		spec.InternetFacing = true
+		w.Network.Balancer("front", spec)
+		w.wantNamed(audit.ClosedListener, "front", w.Network.PublicSubnet, "Block Public Access")
+		w.Network.BlockPublicAccess("block-ingress", w.Network.PublicSubnet)
+		w.wantProblems()
+	})
+}
+
+func TestAFlowFromABalancerSaysWhichZonesItHasNotEnabled(t *testing.T) {
+	t.Parallel()
+	virtual(t, kit.Spec{}, func(w *world) {
+		w.AddRule(w.Cluster.Node, everything(w.Network.CIDR))
+		for name, subnets := range map[string][]string{"all": w.Network.Subnets, "some": w.Network.Subnets[1:]} {
+			w.Network.Balancer(name, sandbox.BalancerSpec{Groups: []string{w.Group(name)}, Subnets: subnets})
+			path := traffic.New(t.Context(), w.survey()).Explain(w.flow("asked", "load_balancer/"+name, "pools", 8080))[0]
+			if strings.Contains(path.Reason(), "has not enabled "+w.Zone(w.Network.Subnets[0])) != (name == "some") {
+				t.Errorf("%s: %s", name, path.Reason())
+			}
+		}
+	})
 }
