@@ -38,7 +38,7 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 			}
 		}
 	}
-	paths, openers = distinct(paths), openers.With()
+	paths, openers = lists.Distinct(paths), openers.With()
 	if len(strangers) > 0 {
 		f.advise("Interfaces with %s lie in the range, and ekssg_access does not write on a group that is not the cluster's alone. "+
 			"Narrow the range if they are not meant, or else name the group in the flow by its ID.", strangers.With().Brief())
@@ -64,7 +64,7 @@ func (a *auditor) open(f *Finding, o *obstacle) {
 			rules[i].Beyond = known.Beyond
 		}
 	}
-	rules = distinct(rules)
+	rules = lists.Distinct(rules)
 	if refusal = cmp.Or(a.autoModeRefusal(o), refusal, a.refusal(flows, rules)); refusal != "" {
 		describeRules(f, o.rules)
 		f.advise("%s", refusal)
@@ -133,7 +133,7 @@ func describeRules(f *Finding, rules []traffic.MissingRule) {
 			beyond = append(beyond, strings.Split(rule.Beyond, "; ")...)
 		}
 	}
-	texts, beyond = distinct(texts), distinct(beyond)
+	texts, beyond = lists.Distinct(texts), lists.Distinct(beyond)
 	f.advise("Add %s: %s.", topology.Count(len(texts), "rule"), few(texts, 4, "; "))
 	if len(beyond) > 0 {
 		f.advise("This opens more than the path, since %s.", few(beyond, 2, "; "))
@@ -187,8 +187,8 @@ func (a *auditor) unblockedFlow(added map[string][]topology.Rule) string {
 				continue
 			}
 			if paths := a.network.Paths(flow); !slices.ContainsFunc(paths, fails) {
-				ends := distinct(slices.Concat(lists.Map(paths, func(p traffic.Path) []*traffic.End { return []*traffic.End{p.From, p.To} })...))
-				for _, id := range distinct(slices.Concat(lists.Map(ends, func(end *traffic.End) topology.IDs { return end.GroupIDs })...)) {
+				ends := lists.Distinct(slices.Concat(lists.Map(paths, func(p traffic.Path) []*traffic.End { return []*traffic.End{p.From, p.To} })...))
+				for _, id := range lists.Distinct(slices.Concat(lists.Map(ends, func(end *traffic.End) topology.IDs { return end.GroupIDs })...)) {
 					a.blockedFlows[id] = append(a.blockedFlows[id], &a.options.Flows[i])
 				}
 			}
@@ -209,7 +209,7 @@ func (a *auditor) unblockedFlow(added map[string][]topology.Rule) string {
 		more = append(more, rules...)
 	}
 	opened := a.network.With(traffic.Variant{More: more})
-	for _, flow := range distinct(exposed) {
+	for _, flow := range lists.Distinct(exposed) {
 		if slices.ContainsFunc(opened.Paths(*flow), fails) {
 			return flow.Name
 		}

@@ -47,7 +47,7 @@ func (a *auditor) obstacles(nameOf func(*traffic.Path, traffic.Cause) string) []
 	}
 	var all []*obstacle
 	for _, name := range topology.Keys(byName) {
-		byName[name].rules = distinct(byName[name].rules)
+		byName[name].rules = lists.Distinct(byName[name].rules)
 		all = append(all, byName[name])
 	}
 	return all
@@ -113,7 +113,7 @@ func (o *obstacle) ports() []string {
 
 // sortedPorts parts the paths' ports into those within no other range and the rest, each in numerical order.
 func (o *obstacle) sortedPorts() (outer, inner []topology.Ports) {
-	all := distinct(lists.Map(o.paths, func(p *traffic.Path) topology.Ports { return p.Ports }))
+	all := lists.Distinct(lists.Map(o.paths, func(p *traffic.Path) topology.Ports { return p.Ports }))
 	slices.SortFunc(all, func(x, y topology.Ports) int {
 		return cmp.Or(cmp.Compare(x.From, y.From), cmp.Compare(y.To, x.To), cmp.Compare(x.Protocol, y.Protocol))
 	})
@@ -176,7 +176,7 @@ func targetLists(paths []*traffic.Path) (ends [][]*traffic.End, listOf []int) {
 
 func (o *obstacle) ends() (from, to []*traffic.End) {
 	ends, _ := targetLists(o.paths)
-	return distinct(lists.Map(o.paths, func(p *traffic.Path) *traffic.End { return p.From })), distinct(slices.Concat(ends...))
+	return lists.Distinct(lists.Map(o.paths, func(p *traffic.Path) *traffic.End { return p.From })), lists.Distinct(slices.Concat(ends...))
 }
 
 // traffic says what the obstacle holds up.
@@ -198,7 +198,7 @@ func (o *obstacle) why() string {
 			told[cause.Key], texts = true, append(texts, cause.Text)
 		}
 	}
-	return few(distinct(texts), 2, "; ")
+	return few(lists.Distinct(texts), 2, "; ")
 }
 
 // cures gives the first few cures that are not a security group rule.

@@ -148,7 +148,7 @@ func (w *flowWriter) addPath(path *traffic.Path, to targetPlaces) {
 func (w *flowWriter) flows() []traffic.Flow {
 	ranges := map[string][]source{}
 	for _, s := range w.sources {
-		if w.reached[s] = distinct(w.reached[s]); s.ports.From < s.ports.To {
+		if w.reached[s] = lists.Distinct(w.reached[s]); s.ports.From < s.ports.To {
 			ranges[s.from] = append(ranges[s.from], s)
 		}
 	}

@@ -93,7 +93,7 @@ func (a *auditor) addPoolShortages(all shortages, pool *topology.Pool, spareZone
 		s := all.in(id)
 		s.launches, s.stopsPods = append(s.launches, pool.Key()), s.stopsPods || pool.Kind == topology.Fargate && len(full) == len(launchIn)
 	}
-	if a.Cluster.IPv6 || pool.Kind == topology.Fargate || a.hasOverlay() && pool.Kind != topology.AutoMode {
+	if a.Cluster.IPv6 || pool.Kind == topology.Fargate || a.HasOverlay() && pool.RunsOwnCNI() {
 		return
 	}
 	// Pods in subnets that the CNI did not find by their tag are there by custom networking, and use no other.
@@ -115,11 +115,6 @@ func (a *auditor) addPoolShortages(all shortages, pool *topology.Pool, spareZone
 			s.pods, s.stopsPods = append(s.pods, pool.Key()), s.stopsPods || a.fewerThan(1, id)
 		}
 	}
-}
-
-// hasOverlay is false in a cluster with hybrid nodes, which runs Cilium or Calico on those alone.
-func (a *auditor) hasOverlay() bool {
-	return a.Kubernetes != nil && a.Kubernetes.Overlay != "" && len(a.Cluster.RemoteNodeCIDRs) == 0
 }
 
 // subnetsInUse returns the subnets of a pool's nodes, the others that its pods are in, and how many addresses the CNI takes at once.

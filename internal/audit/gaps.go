@@ -3,9 +3,9 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
@@ -78,24 +78,17 @@ func (a *auditor) supposedPaths() []Finding {
 	from, _ := o.ends()
 	return []Finding{{
 		subject: "supposed", Severity: Info, Affected: traffic.Names(from),
-		Message: fmt.Sprintf("%s is only supposed to work: %s.", o.traffic(), few(distinct(reasons), 4, "; ")),
+		Message: fmt.Sprintf("%s is only supposed to work: %s.", o.traffic(), few(lists.Distinct(reasons), 4, "; ")),
 		Advice:  "Try the traffic itself. For the nodes' way to AWS, pull an image that a node does not have yet.",
 	}}
 }
 
 func (a *auditor) unreadParts() []Finding {
 	var parts, left, causes, remedies []string
-	add := func(list *[]string, text string) {
-		if text != "" && !slices.Contains(*list, text) {
-			*list = append(*list, text)
-		}
-	}
 	for _, gap := range a.Gaps {
 		if gap.Part.Optional() {
-			add(&parts, string(gap.Part))
-			add(&left, cmp.Or(unjudged[gap.Part], "the "+string(gap.Part)))
-			add(&causes, gap.Cause)
-			add(&remedies, gap.Remedy)
+			parts, left = append(parts, string(gap.Part)), lists.AppendNew(left, cmp.Or(unjudged[gap.Part], "the "+string(gap.Part)))
+			causes, remedies = lists.AppendNew(causes, gap.Cause), lists.AppendNew(remedies, gap.Remedy)
 		}
 	}
 	if len(parts) == 0 {

@@ -35,7 +35,7 @@ func (a *auditor) latticeIngress() []Finding {
 			}
 		}
 	}
-	if o.rules = distinct(o.rules); len(o.rules) == 0 {
+	if o.rules = lists.Distinct(o.rules); len(o.rules) == 0 {
 		return nil
 	}
 	from, to := o.ends()

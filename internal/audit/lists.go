@@ -12,15 +12,3 @@ func few(items []string, shown int, separator string) string {
 	}
 	return strings.Join(items, separator)
 }
-
-// distinct drops repeats and keeps the order.
-func distinct[T comparable](items []T) []T {
-	var kept []T
-	seen := map[T]bool{}
-	for _, item := range items {
-		if !seen[item] {
-			seen[item], kept = true, append(kept, item)
-		}
-	}
-	return kept
-}

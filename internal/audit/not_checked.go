@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
@@ -22,7 +23,7 @@ func NotChecked(survey *topology.Survey) []string {
 	for _, gap := range survey.Gaps {
 		items = append(items, "the "+string(gap.Part))
 	}
-	return distinct(items)
+	return lists.Distinct(items)
 }
 
 var beyondHops = map[topology.Hop]string{
@@ -46,5 +47,5 @@ func (a *auditor) notChecked() []string {
 
 // NotCheckedLine is the sentence with which every answer ends.
 func NotCheckedLine(items []string) string {
-	return "Not checked: " + strings.Join(distinct(items), ", ") + "."
+	return "Not checked: " + strings.Join(lists.Distinct(items), ", ") + "."
 }

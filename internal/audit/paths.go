@@ -58,7 +58,7 @@ func (o *obstacle) effect() string {
 		}
 		all = append(all, fmt.Sprintf("nodes do not reach %s, and %s", services, loss))
 	}
-	return few(distinct(all), 3, "; ")
+	return few(lists.Distinct(all), 3, "; ")
 }
 
 func (a *auditor) neededCause(path *traffic.Path, cause traffic.Cause) string {

@@ -50,7 +50,7 @@ func (a *auditor) openIngress() []Finding {
 	var findings []Finding
 	for _, id := range a.inUse {
 		rules := a.worldOpen(id, topology.Ingress)
-		ruleIDs := topology.NewIDs(lists.Map(rules, func(rule topology.Rule) string { return rule.ID })...)
+		ruleIDs := ruleIDsOf(rules)
 		ports := topology.NewIDs(lists.Map(rules, func(rule topology.Rule) string { return rule.Ports.String() })...)
 		if len(ruleIDs) > 0 {
 			findings = append(findings, Finding{

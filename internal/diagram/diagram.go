@@ -100,7 +100,7 @@ func write(edges []edge, ports map[edge][]string, groups topology.Groups) string
 		return numbers[b]
 	}
 	for i, e := range edges {
-		from, to, label := number(e.from), number(e.to), topology.Brief(distinct(ports[e]))
+		from, to, label := number(e.from), number(e.to), topology.Brief(lists.Distinct(ports[e]))
 		if e.label == "" {
 			fmt.Fprintf(&body, "  n%d -->|\"%s\"| n%d\n", from, label, to)
 			continue
@@ -109,16 +109,6 @@ func write(edges []edge, ports map[edge][]string, groups topology.Groups) string
 		fmt.Fprintf(&body, "  linkStyle %d stroke:%s,color:%s,stroke-width:2px\n", i, e.colour, e.colour)
 	}
 	return "flowchart LR\n" + head.String() + body.String()
-}
-
-// distinct drops repeats and keeps the order.
-func distinct(texts []string) []string {
-	seen := map[string]bool{}
-	return lists.Where(texts, func(text string) bool {
-		first := !seen[text]
-		seen[text] = true
-		return first
-	})
 }
 
 // boxes returns the box of each end, by name.

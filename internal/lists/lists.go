@@ -26,3 +26,15 @@ func AppendNew[T comparable](list []T, more ...T) []T {
 	}
 	return list
 }
+
+// Distinct drops repeats and keeps the order.
+func Distinct[T comparable](items []T) []T {
+	var kept []T
+	seen := map[T]bool{}
+	for _, item := range items {
+		if !seen[item] {
+			seen[item], kept = true, append(kept, item)
+		}
+	}
+	return kept
+}

@@ -13,7 +13,7 @@ const discoveredName = "by_discovery_tag"
 // addDiscovered adds the pool that Karpenter would launch from the subnets and groups that have the discovery tag. The tag
 // is only a convention, so whatever it leaves open is taken from pools that exist, and so can raise no alarm of its own.
 func addDiscovered(s *topology.Survey) {
-	if !s.Saw(topology.PartNodes, topology.PartGroups, topology.PartSubnets) || selectorsKnown(s.Kubernetes) {
+	if !s.Saw(topology.PartNodes, topology.PartGroups, topology.PartSubnets) || s.KnowsKarpenter() {
 		return
 	}
 	tagged := func(tags topology.Tags) bool { return tags[topology.DiscoveryKey] == s.Cluster.Name }
@@ -38,12 +38,6 @@ func addDiscovered(s *topology.Survey) {
 		s.Pools = append(s.Pools, topology.Pool{Kind: topology.Karpenter, Name: discoveredName, Discovered: true, Launches: []topology.IDs{groups}, SubnetIDs: subnets})
 		slices.SortFunc(s.Pools, byKey)
 	}
-}
-
-// selectorsKnown reports whether Kubernetes said what Karpenter selects, or that it selects nothing.
-func selectorsKnown(k *topology.Kubernetes) bool {
-	return k != nil && (k.Listed.Has(topology.EC2NodeClassKind) ||
-		slices.ContainsFunc(k.NodeClasses, func(class topology.NodeClass) bool { return class.Kind == topology.EC2NodeClassKind }))
 }
 
 // unusedSubnets returns the tagged subnets in which Karpenter has no node yet, with the groups that a node would get there.

@@ -13,9 +13,6 @@ func addKubernetes(survey *topology.Survey) {
 	if survey.Kubernetes == nil || !survey.Saw(topology.PartNodes, topology.PartGroups, topology.PartSubnets) {
 		return
 	}
-	if survey.KnowsKarpenter() {
-		survey.Pools = slices.DeleteFunc(survey.Pools, func(pool topology.Pool) bool { return pool.Discovered })
-	}
 	addClasses(survey)
 	for _, config := range ENIConfigsInForce(survey) {
 		addENIConfig(survey, config)
@@ -86,11 +83,6 @@ func usableGroups(survey *topology.Survey, selector topology.Selector) topology.
 	return selector.Groups(survey.Groups).Where(func(id string) bool { return survey.Groups[id].UsableIn(survey.Cluster.VPCID) })
 }
 
-// runsVPCCNI is false where AWS itself runs the pods' network.
-func runsVPCCNI(pool topology.Pool) bool {
-	return pool.Kind != topology.Fargate && pool.Kind != topology.AutoMode && pool.Kind != topology.PodPolicyPool
-}
-
 // zonesOf returns the zones in which a pool has nodes or may launch some, as far as they are known.
 func zonesOf(survey *topology.Survey, pool topology.Pool) topology.IDs {
 	var zones []string
@@ -105,7 +97,7 @@ func zonesOf(survey *topology.Survey, pool topology.Pool) topology.IDs {
 
 // CNIZones returns the zones in which nodes run the VPC CNI, or would.
 func CNIZones(survey *topology.Survey) (zones topology.IDs) {
-	for _, pool := range lists.Where(survey.Pools, runsVPCCNI) {
+	for _, pool := range lists.Where(survey.Pools, topology.Pool.RunsOwnCNI) {
 		zones = zones.With(zonesOf(survey, pool)...)
 	}
 	return zones
@@ -132,7 +124,7 @@ func addENIConfig(survey *topology.Survey, config topology.ENIConfig) {
 	}
 	for i := range survey.Pools {
 		pool := &survey.Pools[i]
-		if !runsVPCCNI(*pool) {
+		if !pool.RunsOwnCNI() {
 			continue
 		}
 		// An interface can only be attached in its own zone.

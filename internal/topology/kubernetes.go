@@ -42,6 +42,16 @@ func (f *Facts) KnowsKarpenter() bool {
 	return f.Kubernetes != nil && f.Kubernetes.Listed.Has(EC2NodeClassKind)
 }
 
+// HasOverlay reports whether the nodes in the VPC have one. A cluster with hybrid nodes runs Cilium or Calico on those alone.
+func (f *Facts) HasOverlay() bool {
+	return f.Kubernetes != nil && f.Kubernetes.Overlay != "" && len(f.Cluster.RemoteNodeCIDRs) == 0
+}
+
+// RunsOwnCNI is false where AWS itself runs the pods' network.
+func (p Pool) RunsOwnCNI() bool {
+	return p.Kind != Fargate && p.Kind != AutoMode && p.Kind != PodPolicyPool
+}
+
 // CannotBeAttached reports whether a group is known to be deleted, or to be usable only in other VPCs.
 func (f *Facts) CannotBeAttached(id string) bool {
 	group, found := f.Groups[id]

@@ -137,6 +137,18 @@ func (x *index) subnetsOverlapping(set *netipx.IPSet) topology.IDs {
 	return topology.NewIDs(ids...)
 }
 
+// routedAway returns the ranges that routes send into other networks, or with a target's ID only by that one.
+func (x *index) routedAway(targetID string) (routed []netip.Prefix) {
+	for _, table := range x.survey.RouteTables {
+		for _, route := range table.Routes {
+			if reach.LeadsOn(&route) && (targetID == "" || targetID == route.TargetID) {
+				routed = append(append(routed, route.CIDR), x.survey.PrefixLists[route.PrefixListID].Entries...)
+			}
+		}
+	}
+	return routed
+}
+
 // isLattice reports whether an end is VPC Lattice's addresses, to which only AWS writes routes.
 func (x *index) isLattice(end *End) bool {
 	list := x.survey.PrefixLists[end.listID]

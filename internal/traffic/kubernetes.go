@@ -43,7 +43,7 @@ func (x *index) tunnels() []topology.Tunnel {
 
 // runsPlugin is false where AWS allows no other network plugin than its own.
 func runsPlugin(pool *End) bool {
-	return pool.Pool != nil && !slices.Contains([]topology.PoolKind{topology.Fargate, topology.AutoMode, topology.PodPolicyPool}, pool.Pool.Kind)
+	return pool.Pool != nil && pool.Pool.RunsOwnCNI()
 }
 
 // staysInTunnel reports whether a path between pods, or all of it that fails, is between nodes that run the plugin.

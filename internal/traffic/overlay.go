@@ -24,10 +24,7 @@ var sharedAddressSpace = netip.MustParsePrefix("100.64.0.0/10")
 // mayBeInOverlay reports whether the nodes have an overlay whose ranges hold an address, or are not known.
 func (x *index) mayBeInOverlay(address netip.Addr) bool {
 	k := x.survey.Kubernetes
-	if k == nil || k.Overlay == "" || len(x.tunnels()) == 0 {
-		return false
-	}
-	return within(k.OverlayCIDRs, address) || len(k.OverlayCIDRs) == 0 && (address.IsPrivate() || sharedAddressSpace.Contains(address))
+	return x.survey.HasOverlay() && (within(k.OverlayCIDRs, address) || len(k.OverlayCIDRs) == 0 && (address.IsPrivate() || sharedAddressSpace.Contains(address)))
 }
 
 func (x *index) overlayText(address netip.Addr) string {
@@ -64,11 +61,7 @@ func (x *index) isOverlayPod(address netip.Addr) bool {
 	case slices.ContainsFunc(k.Hooks, func(hook topology.Hook) bool { return slices.Contains(hook.Addresses, address) }):
 		return true
 	}
-	return x.mayBeInOverlay(address) && !slices.ContainsFunc(x.survey.RouteTables, func(table topology.RouteTable) bool {
-		return slices.ContainsFunc(table.Routes, func(route topology.Route) bool {
-			return reach.LeadsOn(&route) && (route.CIDR.Contains(address) || within(x.survey.PrefixLists[route.PrefixListID].Entries, address))
-		})
-	})
+	return x.mayBeInOverlay(address) && !within(x.routedAway(""), address)
 }
 
 // judgeOverlay replaces the verdict on a flow to or from a pod in an overlay, whose own address the VPC never sees.

@@ -268,14 +268,7 @@ func (s *peerSearch) unseenClasses(id, vpcID, peeringID string) []*class {
 	if (vpcID == "" || vpcID == s.survey.Cluster.VPCID) && !s.survey.Deleted(id) {
 		return s.spread(*newClass(groups, reach.Location{}), nil, topology.Keys(s.vpc.Subnets), true)
 	}
-	var routed []netip.Prefix
-	for _, table := range s.survey.RouteTables {
-		for _, route := range table.Routes {
-			if reach.LeadsOn(&route) && (peeringID == "" || peeringID == route.TargetID) {
-				routed = append(append(routed, route.CIDR), s.survey.PrefixLists[route.PrefixListID].Entries...)
-			}
-		}
-	}
+	routed := s.routedAway(peeringID)
 	if !s.survey.Saw(topology.PartRoutes) {
 		routed = reach.Everywhere
 	}

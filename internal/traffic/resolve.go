@@ -2,7 +2,6 @@ package traffic
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -255,14 +254,7 @@ func (x *index) remoteAddresses(group topology.Group) reach.DualStack {
 	if group.UsableIn(x.survey.Cluster.VPCID) || !x.survey.Saw(topology.PartAssociations) {
 		return reach.DualStack{}
 	}
-	var routed []netip.Prefix
-	for _, table := range x.survey.RouteTables {
-		for _, route := range table.Routes {
-			if reach.LeadsOn(&route) {
-				routed = append(append(routed, route.CIDR), x.survey.PrefixLists[route.PrefixListID].Entries...)
-			}
-		}
-	}
+	routed := x.routedAway("")
 	all := ipset.Subtract(ipset.Of(x.survey.RemoteRanges[group.VPCID]...), x.vpc.Ranges)
 	if reached := reach.NewDualStack(ipset.Intersect(all, ipset.Of(routed...)), reach.Available); !reached.IsEmpty() {
 		return reached
