@@ -104,6 +104,7 @@ It exits with 0 when all is fine, with 1 for an error finding or a blocked flow,
 		Example: `  ekssg audit shop
   terraform show -json tfplan | ekssg plan -
   ekssg why shop pools sg-0123456789abcdef0 5432
+  ekssg who shop pools
   ekssg audit --all --region eu-west-1 --region us-east-1 --format markdown`,
 		Version: r.settings.Version, SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return r.start(cmd) },

@@ -20,8 +20,9 @@ func (r *run) snapshotCommand() *cobra.Command {
 		Long: `Writes what an audit reads to standard output, as JSON. The other commands answer from it with --from, without AWS.
 
 A snapshot describes the cluster's whole VPC: account and resource IDs, names, addresses, rules, routes, network ACLs,
-the descriptions of groups, rules and interfaces, and the tags of the cluster, groups and rules. It holds no credentials
-and no instance user data. If Kubernetes is read, it also has the names, ports, addresses and selectors that are judged.`,
+endpoint policies, descriptions, the tags of the cluster and of groups, rules, subnets and load balancers, and the text
+of any error from AWS. It holds no credentials and no instance user data. If Kubernetes is read, it also has the names,
+ports, addresses and selectors that are judged.`,
 		Example: `  ekssg snapshot shop > shop.json
   ekssg audit --from shop.json`,
 		Args: r.withCluster(0), ValidArgsFunction: cobra.NoFileCompletions,
