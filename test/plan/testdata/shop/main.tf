@@ -86,6 +86,11 @@ resource "aws_security_group" "partner" {
     cidr_blocks = [var.partner.cidr, "0.0.0.0/0"]
     description = var.partner.name
   }
+
+  # Otherwise Terraform would delete the group before it takes it off the nodes.
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_eks_cluster" "this" {
