@@ -13,8 +13,8 @@ import (
 
 // review plans a harmful change without applying it, and wants ekssg plan to catch it.
 func (d demo) review(ctx context.Context, repair *harness.Workspace) error {
-	heading("A pull request would remove examples/repair: terraform show -json tfplan | ekssg plan -")
-	if _, err := repair.Plan(ctx, "-destroy", "-out=tfplan"); err != nil {
+	heading("A pull request would remove the endpoint access: terraform show -json tfplan | ekssg plan -")
+	if _, err := repair.Plan(ctx, "-destroy", "-target=ekssg_endpoint_access.this", "-out=tfplan"); err != nil {
 		return err
 	}
 	plan, err := repair.Run(ctx, "show", "-json", "tfplan")

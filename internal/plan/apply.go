@@ -58,7 +58,7 @@ func (j *judge) refusals() []Finding {
 }
 
 // breakage returns the errors that the cluster has when the plan is laid as in m, and has neither before nor after.
-func (j *judge) breakage(m modes) (s *state, errors []audit.Finding) {
+func (j *judge) breakage(m modes) (s *state, broken []audit.Finding) {
 	survey := j.lay(m)
 	if survey == nil {
 		return nil, nil

@@ -107,3 +107,21 @@ func TestANewInterfaceIsAStrangerOnlyOnceItIsAttached(t *testing.T) {
 		w.judge(nil, append(changes, attachment)...).want(w.T, Edit{Exit: 1, Errors: []string{"apply_refused"}, CausedBy: []string{address}})
 	})
 }
+
+func TestATagThatWouldBreakLoadBalancersIsNeitherRestoredNorSet(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const address = "ekssg_tags.this"
+		extra := w.Group("extra")
+		w.Pool("batch", w.Cluster.Node, extra)
+		policy := func(more values) values {
+			more["cluster"], more["security_group_ids"] = w.Cluster.ARN, []string{extra}
+			return more
+		}
+		removed := values{extra: values{w.Cluster.Key: values{"original": "owned", "written": []any{nil}, "reason": "remove"}}}
+		w.judge(nil, change(address, policy(values{"changed_tags": removed}), nil)).want(w.T, Edit{})
+		tag := values{w.Cluster.Key: "owned"}
+		w.judge(nil, change(address, nil, policy(values{"tags": tag}))).want(w.T, Edit{Exit: 1, Errors: []string{"apply_refused"}, CausedBy: []string{address}})
+		w.judge(nil, change(address, nil, policy(values{"tags": tag, "allow_ambiguous_interfaces": true}))).
+			want(w.T, Edit{Exit: 1, Errors: []string{"ambiguous_cluster_tag"}, CausedBy: []string{address}})
+	})
+}

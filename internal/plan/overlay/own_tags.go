@@ -15,11 +15,11 @@ import (
 
 // tagPolicy is ekssg_tags.
 type tagPolicy struct {
-	cluster string
-	groups  topology.Selection
-	policy  tagging.Policy
-	ledger  tagging.Ledger
-	keep    bool
+	cluster              string
+	groups               topology.Selection
+	policy               tagging.Policy
+	ledger               tagging.Ledger
+	keep, allowAmbiguous bool
 }
 
 // each reads the objects of a map by their keys.
@@ -33,7 +33,8 @@ func readTagPolicy(v values) thing {
 	word := func(v values, name string) string { return strings.ToLower(strings.TrimSpace(v.text(name))) }
 	t := tagPolicy{
 		cluster: v.inCluster("cluster"), groups: readSelection(v, v.list("security_group_ids")), keep: word(v, "on_destroy") == "keep", ledger: tagging.Ledger{},
-		policy: tagging.Policy{Inherit: v.flag("inherit_cluster_tags"), Set: v.tagMap("tags"), Remove: v.list("remove_keys"), Normalize: map[string]tagging.Rule{}},
+		allowAmbiguous: v.flag("allow_ambiguous_interfaces"),
+		policy:         tagging.Policy{Inherit: v.flag("inherit_cluster_tags"), Set: v.tagMap("tags"), Remove: v.list("remove_keys"), Normalize: map[string]tagging.Rule{}},
 	}
 	v.each(v.get("normalize"), func(key string, item values) {
 		rule := tagging.Rule{Case: word(item, "case"), Aliases: item.tagMap("aliases"), FoldKey: item.flag("fold_key")}
@@ -75,11 +76,32 @@ func (t tagPolicy) apply(w *world, selected topology.IDs) {
 		return
 	}
 	plan, err := tagging.Decide(tagging.Input{Policy: t.policy, Cluster: w.Cluster, Selected: selected, Groups: w.Groups, Ledger: t.ledger, Keep: t.keep})
+	if ids := plan.GroupsToScan(t.allowAmbiguous); err == nil && len(ids) > 0 {
+		plan, err = plan.Guard(w.scan(ids), t.allowAmbiguous)
+	}
 	if err != nil {
 		w.Refusals = append(w.Refusals, Refusal{w.change, err})
 		return
 	}
 	maps.Copy(w.Groups, tagging.Applied(w.Groups, plan.Changes))
+}
+
+// scan returns what the guard of ekssg_tags looks at before it moves a cluster tag on some groups.
+func (w *world) scan(groupIDs topology.IDs) tagging.Scan {
+	scan := tagging.Scan{
+		Groups: w.Groups, InstanceClusters: map[string]topology.IDs{}, Interfaces: tagging.Launched(nodes.SurveyOfAWS(w.Facts).Pools, w.Cluster.Name, groupIDs),
+	}
+	for _, iface := range w.Interfaces {
+		if slices.ContainsFunc(iface.GroupIDs, groupIDs.Has) {
+			if scan.Interfaces = append(scan.Interfaces, iface); iface.InstanceID != "" {
+				scan.InstanceClusters[iface.InstanceID] = nil
+			}
+		}
+	}
+	for _, node := range w.Instances {
+		scan.InstanceClusters[node.ID] = topology.IDs{w.Cluster.Name}
+	}
+	return scan
 }
 
 // nodeSync is ekssg_node_sync.
