@@ -53,7 +53,7 @@ func (n *Network) pairs(q question) iter.Seq2[*class, target] {
 		targets := n.targetsOf(q.to, q.ports)
 		for _, source := range q.from.sources() {
 			for _, target := range n.facing(targets, source, q.ports) {
-				if n.ctx.Err() != nil || !(source.Outside && target.Outside) && !yield(source, target) {
+				if n.ctx.Err() != nil || (!source.Outside || !target.Outside) && !yield(source, target) {
 					return
 				}
 			}

@@ -62,7 +62,7 @@ func (e *egressPlanner) retain(reason string, inUse func(groupID string) bool) {
 		case !grant.Owned:
 			e.borrowed.put(grant)
 		case peer == "" || inUse(peer):
-			grant.Rule = grant.Rule.Permission.Rule()
+			grant.Rule = grant.Rule.Rule()
 			e.wanted.put(grant)
 		}
 	}

@@ -82,7 +82,7 @@ func (p *planner) real(rule topology.Rule) topology.Rule {
 	if existing, found := p.existing[rule.Permission]; found {
 		return existing
 	}
-	return rule.Permission.Rule()
+	return rule.Rule()
 }
 
 // with adds rules to the network's. Paths use the preferred ones where they can, and the fallbacks only where they must.
