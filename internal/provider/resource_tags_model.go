@@ -87,7 +87,8 @@ func (m *tagsModel) unknownValues() topology.IDs {
 }
 
 func (m *tagsModel) state() tags.State {
-	state := tags.State{Anchor: m.anchor(), Ledger: tagging.Ledger{}, Effective: map[string]topology.Tags{}, Policy: m.spec().Policy, Users: decodeUsers(m.Private)}
+	state := tags.State{Anchor: m.anchor(), Ledger: tagging.Ledger{}, Effective: map[string]topology.Tags{}, Policy: m.spec().Policy}
+	state.Token, state.Users = decodeUsers(m.Private)
 	for id, value := range m.Effective.Elements() {
 		tags, _ := value.(types.Map)
 		state.Effective[id] = rekeyed(textMap(tags), unescaped)
@@ -108,7 +109,7 @@ func (m *tagsModel) state() tags.State {
 
 func (m *tagsModel) setState(state tags.State) {
 	m.setAnchor(state.Anchor)
-	m.Private = encodeUsers(state.Users)
+	m.Private = encodeUsers(state.Token, state.Users)
 	effective, changed := map[string]attr.Value{}, map[string]attr.Value{}
 	for id, tags := range state.Effective {
 		effective[id] = stringMap(rekeyed(tags, escaped))

@@ -187,3 +187,27 @@ func TestEveryStepWorksInAFreshCheckout(t *testing.T) {
 	w.checkout(root).MustDestroy()
 	restored()
 }
+
+// With one operation at a time, no two refreshes overlap. The last count of the heir's users includes the guest that has gone.
+func TestARemovedResourceLeavesAKeyOnlyWhileAnotherUsesIt(t *testing.T) {
+	w := withTerraform(t)
+	restored := w.withOriginals()
+	named := func(name string, more ...string) string {
+		return strings.Replace(w.config(append(more, onPrimary, `tags = { Team = "mine" }`)...), `"this"`, strconv.Quote(name), 1)
+	}
+	root := w.Root()
+	for _, config := range []string{
+		named("first"),
+		named("first", "depends_on = [ekssg_tags.heir, ekssg_tags.guest]") + named("heir") + named("guest"),
+		named("heir") + named("guest"),
+		named("heir", "depends_on = [ekssg_tags.guest]") + named("guest"),
+		named("heir"),
+	} {
+		root.Configure(config)
+		root.MustApply("-parallelism=1")
+		w.WantTags(w.primary, tags{"Team": "mine"})
+	}
+	root.Configure()
+	root.MustApply()
+	restored()
+}

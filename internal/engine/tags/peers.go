@@ -50,6 +50,7 @@ func (p *peers) lock() (unlock func()) {
 
 // usage says which slots a resource had a say in at its last apply. It comes from the state alone.
 type usage struct {
+	token          string
 	ledger         tagging.Ledger
 	governs, gives func(tagging.Slot) bool
 }
@@ -62,7 +63,7 @@ func (s State) usage() usage {
 			in.Cluster.Tags[key] = value
 		}
 	}
-	return usage{s.Ledger, in.Governs(), in.Dictates()}
+	return usage{s.Token, s.Ledger, in.Governs(), in.Dictates()}
 }
 
 // needs reports whether the resource would miss what the entry records. One that only normalises a key does not miss a
@@ -153,24 +154,37 @@ func (p *peers) awaitHolders(ctx context.Context, state State) error {
 	})
 }
 
+// Users returns a state's users as they are now. A plan to destroy must ask: Terraform plans that for a removed resource
+// before it refreshes it, and gives the destroy nothing of the refresh.
+func Users(e *engine.Engine, state State) map[tagging.Slot]int {
+	p := peersOf(e)
+	defer p.lock()()
+	return p.countUsers(state)
+}
+
+func (p *peers) countUsers(state State) map[tagging.Slot]int {
+	users := map[tagging.Slot]int{}
+	for slot, entry := range state.Ledger.All() {
+		for _, other := range p.refreshed {
+			if other.token != state.Token && other.needs(slot, entry) {
+				users[slot] = max(users[slot], 1) + 1
+			}
+		}
+	}
+	return users
+}
+
 // compare fills in a refreshed state's users, and returns the keys that it has to take over.
 func (p *peers) compare(state *State, groups topology.Groups) (pending []string) {
 	own := state.usage()
 	defer p.lock()()
-	state.Users = map[tagging.Slot]int{}
+	state.Users = p.countUsers(*state)
 	for slot, entry := range own.ledger.All() {
-		users := 0
 		for _, other := range p.refreshed {
-			if other.needs(slot, entry) {
-				users++
-			}
 			if earlier, known := other.ledger[slot.GroupID][slot.Key]; known && entry.Follows(earlier, groups, slot) {
 				state.Ledger = state.Ledger.With(nil)
 				state.Ledger.Join(slot, earlier, groups)
 			}
-		}
-		if users > 1 {
-			state.Users[slot] = users
 		}
 	}
 	for slot, held := range p.held {

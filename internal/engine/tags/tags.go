@@ -4,6 +4,7 @@ package tags
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
@@ -27,6 +28,8 @@ type State struct {
 	Effective map[string]topology.Tags
 	// Policy is the one that was last applied.
 	Policy tagging.Policy
+	// Token tells the resource from the others of a process. Its first refresh gives it one.
+	Token string
 	// Users counts the resources that need a slot of the ledger, where the last refresh found more than this one.
 	Users map[tagging.Slot]int
 }
@@ -90,7 +93,7 @@ func Apply(ctx context.Context, op *engine.Op, spec Spec, prior *State) (*State,
 		kept = new(*prior)
 	}
 	if kept.Ledger, err = r.perform(ctx); err == nil {
-		return &State{Anchor: anchor, Ledger: kept.Ledger, Effective: r.plan.Effective, Policy: spec.Policy}, nil
+		return &State{Anchor: anchor, Ledger: kept.Ledger, Effective: r.plan.Effective, Policy: spec.Policy, Token: kept.Token}, nil
 	}
 	if prior == nil && len(kept.Ledger) == 0 {
 		return nil, err
@@ -100,6 +103,7 @@ func Apply(ctx context.Context, op *engine.Op, spec Spec, prior *State) (*State,
 
 // Refresh returns the state, nil if the resource is gone, and what an apply would do.
 func Refresh(ctx context.Context, op *engine.Op, spec Spec, state State) (*State, []string, error) {
+	state.Token = cmp.Or(state.Token, rand.Text())
 	peersOf(op.Engine).enrol(state)
 	visit, err := op.Revisit(ctx, spec.Target, state.Anchor, spec.Groups.Primary)
 	if err != nil {
