@@ -34,58 +34,6 @@ func checkPublic(flows []traffic.Flow, prefixLists map[string]topology.PrefixLis
 	return nil
 }
 
-// applied is the network as the plan leaves it, and the rules that the plan owns in it.
-func (a accessPlanner) applied(plan Plan) (*traffic.Network, map[string]Grant) {
-	owned := map[string]Grant{}
-	var ours []topology.Rule
-	for _, grant := range lists.Where(plan.Grants, func(g Grant) bool { return g.Owned }) {
-		ours = append(ours, a.propose(grant.Rule.Permission))
-		owned[ours[len(ours)-1].ID] = grant
-	}
-	staying := lists.Where(a.Rules, func(rule topology.Rule) bool {
-		return !a.Claimant.had(rule) || len(claimsOn(rule)) > len(a.Claimant.claims(rule))
-	})
-	return a.network.With(a.only(slices.Concat(ours, staying))), owned
-}
-
-// checkBlocked refuses a plan of which a rule lets through any part of a flow that must stay blocked. Routes and network
-// ACLs are no defence, since they change without a plan of this resource.
-func (a accessPlanner) checkBlocked(plan Plan, blocked []traffic.Flow) error {
-	if len(blocked) == 0 {
-		return nil
-	}
-	network, owned := a.applied(plan)
-	network = network.With(traffic.Variant{GroupsOnly: true})
-	for _, flow := range blocked {
-		for _, path := range network.Paths(flow) {
-			for _, id := range path.RuleIDs {
-				if grant, ours := owned[id]; ours && path.Verdict != reach.Blocked && !a.namesAnother(grant.Rule, path) {
-					return topology.Problemf("A rule would open a blocked flow",
-						"Flow %q must stay blocked, but traffic from %s to %s on %s would pass by the rule on %s that %s, for %s. Nothing was changed. "+
-							"Narrow one of the two flows so that they do not overlap. If they overlap only because their places share a group, "+
-							"give one of those places a group of its own.",
-						flow.Name, path.From.Name, path.To.Name, flow.Ports, a.survey.Groups.Labels(topology.IDs{grant.Rule.GroupID}), effect(grant.Rule.Permission), grant.purpose())
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// namesAnother reports whether a rule names the address of an interface that is no part of the path. A pool's next node
-// may get any address of its subnets, but not one that is taken.
-func (a accessPlanner) namesAnother(rule topology.Rule, path traffic.Path) bool {
-	peer := path.From
-	if rule.Direction == topology.Egress {
-		peer = path.To
-	}
-	if !rule.CIDR.IsSingleIP() || len(peer.GroupIDs) == 0 || isAddresses(peer.Kind) {
-		return false
-	}
-	holders := a.interfacesOf(placeOf(rule.CIDR.String())[0])
-	return len(holders) > 0 && !slices.Contains(peer.Interfaces(), holders[0])
-}
-
 // warnOfClosedPaths names the cluster's own paths that pass only by a rule which the plan releases. A rule on a shared
 // group opens such a path without its flow's saying so, and pods may have come to rely on it.
 func (a accessPlanner) warnOfClosedPaths(plan *Plan) {

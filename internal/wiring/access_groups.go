@@ -1,6 +1,7 @@
 package wiring
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
@@ -83,11 +84,11 @@ func addressesOf(interfaces []*topology.Interface) []netip.Prefix {
 	return prefixes
 }
 
-// checkChoice refuses a rule that must not be written, and warns of one that serves more of the cluster, or more of a
-// named thing's group, than the flow.
+// checkChoice refuses a rule that must not be written, and warns of one that serves more of the cluster than the flow
+// does, or more interfaces of a named service's kind.
 func (a accessPlanner) checkChoice(plan *Plan, flow traffic.Flow, choice traffic.MissingRule) error {
 	label, owner := a.survey.Groups.Labels(topology.NewIDs(choice.GroupID)), a.survey.Groups[choice.GroupID].OwnerID
-	sharedID, strangers := a.strangersOf(choice.Permission)
+	sharedID, strangers := a.strangersOf(flow, choice.Permission)
 	switch {
 	case choice.Objection != "":
 		return topology.Problemf("No suitable group for the rule",
@@ -103,7 +104,7 @@ func (a accessPlanner) checkChoice(plan *Plan, flow traffic.Flow, choice traffic
 		}
 		return topology.Problemf("The rule would also serve strangers",
 			"Flow %q needs a rule on %s to %s, but %s is also carried by %s, which the flow does not name. Nothing was changed. "+
-				"Take that group off them, or give the cluster's side a group of its own. If the flow is meant for them too, add %q to its %s.",
+				"Take that group off them, or give that end of the flow a group of its own. If the flow is meant for them too, add %q to its %s.",
 			flow.Name, label, order(choice.Permission), a.survey.Groups.Labels(topology.IDs{sharedID}), describeInterfaces(strangers), sharedID, side)
 	case choice.Beyond != "":
 		plan.warn(topology.Problemf("A rule opens more than its flow",
@@ -112,18 +113,59 @@ func (a accessPlanner) checkChoice(plan *Plan, flow traffic.Flow, choice traffic
 	return nil
 }
 
-// strangersOf returns those who would gain from a rule through a group that the flow does not name.
-func (a accessPlanner) strangersOf(rule topology.Permission) (groupID string, strangers []*topology.Interface) {
-	if !a.writable(rule.GroupID) {
-		return rule.GroupID, a.network.Outsiders(rule.GroupID)
+// strangersOf returns those who would gain from a rule although the flow does not name them, and the group that they carry.
+func (a accessPlanner) strangersOf(flow traffic.Flow, rule topology.Permission) (groupID string, strangers []*topology.Interface) {
+	gaining := func(carriers []*topology.Interface, sending bool) []*topology.Interface {
+		return lists.Where(carriers, func(iface *topology.Interface) bool {
+			if sending {
+				return scopeOf(iface) > toNowhere
+			}
+			return a.network.MayListen(iface, rule.Ports)
+		})
 	}
-	if a.writable(rule.PeerID) {
-		return "", nil
+	egress := rule.Direction == topology.Egress
+	switch {
+	case !a.writable(rule.GroupID):
+		strangers = gaining(a.network.Outsiders(rule.GroupID), egress)
+	case !egress:
+		strangers = gaining(a.groupMates(flow, rule.GroupID), false)
 	}
-	// What never opens a connection gains nothing from being admitted.
-	return rule.PeerID, lists.Where(a.network.Outsiders(rule.PeerID), func(iface *topology.Interface) bool {
-		return rule.Direction == topology.Egress || scopeOf(iface) > toNowhere
-	})
+	if len(strangers) > 0 || a.writable(rule.PeerID) {
+		return rule.GroupID, strangers
+	}
+	return rule.PeerID, gaining(a.network.Outsiders(rule.PeerID), !egress)
+}
+
+// groupMates returns the other carriers of a group that a flow names only through something that carries it. A service's
+// interfaces are no mates of those of the same kind, since AWS does not say which of them are one database's,
+// and endpoints usually share a group. The parts of the cluster are no mates of each other.
+func (a accessPlanner) groupMates(flow traffic.Flow, groupID string) []*topology.Interface {
+	if !a.named.Has(groupID) || placeNames(slices.Concat(flow.From, flow.To)).Has(groupID) {
+		return nil
+	}
+	outsiders := map[string]bool{}
+	for _, iface := range a.network.Outsiders(groupID) {
+		outsiders[iface.ID] = true
+	}
+	identity := func(iface *topology.Interface) string { return cmp.Or(iface.InstanceID, string(iface.Role)) }
+	asked, toCluster := map[string]bool{}, false
+	for i, place := range slices.Concat(flow.To, flow.From) {
+		isTarget := i < len(flow.To)
+		toCluster = toCluster || isTarget && slices.Contains([]traffic.PlaceKind{traffic.AllPoolsPlace, traffic.PoolPlace, traffic.ControlPlanePlace}, place.Kind)
+		for _, iface := range a.interfacesOf(place) {
+			if iface.GroupIDs.Has(groupID) && (isTarget || !isAddresses(place.Kind)) {
+				asked[identity(iface)], toCluster = true, toCluster || isTarget && !outsiders[iface.ID]
+			}
+		}
+	}
+	var mates []*topology.Interface
+	for i := range a.survey.Interfaces {
+		iface := &a.survey.Interfaces[i]
+		if iface.GroupIDs.Has(groupID) && !iface.Detached && !asked[identity(iface)] && (outsiders[iface.ID] || !toCluster) {
+			mates = append(mates, iface)
+		}
+	}
+	return mates
 }
 
 // warnOfStrangers names the groups in a flow's ranges that still block it, and that are not ours to write on.

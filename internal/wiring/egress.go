@@ -19,6 +19,8 @@ type EgressInput struct {
 	Keep []traffic.Flow
 	// Drop are the flows that may be cut.
 	Drop []traffic.Flow
+	// Launchers show which pools of other clusters would launch with the primary. They may be left out.
+	Launchers []topology.Launcher
 	// Checking is true in a refresh. A flow that another of this provider's resources has admitted since the last apply
 	// is then no drift, because that resource has seen to its egress.
 	Checking bool
@@ -36,6 +38,9 @@ func CloseEgress(ctx context.Context, in EgressInput) (Plan, error) {
 	// has yet to be made.
 	in.Grants = slices.Concat(in.Grants, plan.Grants)
 	e, plan, err := decideEgress(ctx, in)
+	if err == nil {
+		err = e.checkBlockedKeeps(plan, Blocked(in.Keep))
+	}
 	if err == nil {
 		e.warnOfInternet(&plan)
 		e.warnOfFargate(&plan)
@@ -88,6 +93,8 @@ type egressPlanner struct {
 	carriers []traffic.Place
 	beside   map[string][]traffic.Place
 	senders  []sender
+	// idle are the interfaces that stand for carriers which are not running now.
+	idle topology.IDs
 	// keeps and drops are the user's entries, and entryNames the names that are taken.
 	keeps, drops []entry
 	entryNames   topology.IDs
@@ -139,8 +146,8 @@ func narrow(ctx context.Context, in EgressInput) (*egressPlanner, error) {
 }
 
 func newEgressPlanner(ctx context.Context, in EgressInput) *egressPlanner {
-	survey := withFutureNodes(in.Survey, in.Grants, in.Checking)
-	e := &egressPlanner{primary: survey.Cluster.PrimaryID, checking: in.Checking}
+	survey, idle := withIdleCarriers(withFutureNodes(in.Survey, in.Grants, in.Checking), in.Launchers)
+	e := &egressPlanner{primary: survey.Cluster.PrimaryID, checking: in.Checking, idle: idle}
 	if in.Checking {
 		in.Rules = lists.Where(in.Rules, func(rule topology.Rule) bool { return !admittedSince(in, rule) })
 	}
@@ -202,6 +209,18 @@ func (e *egressPlanner) open() *traffic.Network {
 // afterwards is the network as the apply leaves it.
 func (e *egressPlanner) afterwards() *traffic.Network {
 	return e.closed(e.othersEgress...)
+}
+
+// checkBlockedKeeps refuses a rule that would go on letting out what an entry of keep expects to be blocked.
+func (e *egressPlanner) checkBlockedKeeps(plan Plan, blocked []traffic.Flow) error {
+	for i, flow := range blocked {
+		if len(flow.From) == 0 {
+			blocked[i].From = e.carriers
+		}
+	}
+	closed := *e.planner
+	closed.Rules = lists.Where(e.Rules, func(rule topology.Rule) bool { return !IsOpenRule(rule, e.primary) })
+	return closed.checkBlocked(plan, blocked)
 }
 
 func (e *egressPlanner) onPrimary(rule topology.Rule) bool {

@@ -32,6 +32,8 @@ type destination struct {
 	anyPort bool
 	// declared is true for the cluster's own ranges, which are kept even while no route leads there.
 	declared bool
+	// managed is true where another of this provider's resources admits the traffic, and may have let it out already.
+	managed bool
 }
 
 func (e *egressPlanner) keepDestinations() {
@@ -53,7 +55,11 @@ func (e *egressPlanner) keepDestinations() {
 					continue
 				}
 				tried[key] = s.class != ""
-				for _, lost := range e.lost(e.closed(), traffic.Flow{From: []traffic.Place{from}, To: d.places, Ports: ports}, !d.declared) {
+				after := e.closed()
+				if d.managed {
+					after = e.afterwards()
+				}
+				for _, lost := range e.lost(after, traffic.Flow{From: []traffic.Place{from}, To: d.places, Ports: ports}, !d.declared) {
 					e.keepFlowTo(d, lost)
 				}
 			}
@@ -120,13 +126,12 @@ func (e *egressPlanner) admittedByRange() []destination {
 	}
 	var found []destination
 	for _, rule := range slices.SortedFunc(slices.Values(e.Rules), func(a, b topology.Rule) int { return a.Compare(b.Permission) }) {
-		// The resource that made a managed rule has seen to its egress, and the rule may be about to go.
-		if rule.Direction != topology.Ingress || rule.PeerID != "" || Managed(rule) {
+		if rule.Direction != topology.Ingress || rule.PeerID != "" {
 			continue
 		}
 		group := e.survey.Groups[rule.GroupID]
 		d := destination{
-			subject: e.groupSubject(group.ID), reason: admissionReason(rule, e.survey), ports: rule.Ports, scope: toVPC,
+			subject: e.groupSubject(group.ID), reason: admissionReason(rule, e.survey), ports: rule.Ports, scope: toVPC, managed: Managed(rule),
 			admits: ipset.Union(ipset.Of(e.survey.PrefixLists[rule.PrefixListID].Entries...), ipset.Of(rule.CIDR)),
 		}
 		if len(subnetsOf[group.ID]) > 0 || pools.Has(group.ID) {

@@ -139,10 +139,12 @@ func (e *egressPlanner) askAboutStrangers() {
 	})
 }
 
-// lastingPlaces names a few interfaces by their IDs. Many, or another cluster's, come and go, so the primary stands for them.
+// lastingPlaces names a few interfaces by their IDs. Many, idle ones, or another cluster's come and go, so the primary stands for them.
 func (e *egressPlanner) lastingPlaces(interfaces []*topology.Interface) []traffic.Place {
 	const few = 5
-	if len(interfaces) > few || slices.ContainsFunc(interfaces, func(iface *topology.Interface) bool { return iface.Marked || len(iface.Clusters) > 0 }) {
+	if len(interfaces) > few || slices.ContainsFunc(interfaces, func(iface *topology.Interface) bool {
+		return iface.Marked || len(iface.Clusters) > 0 || e.idle.Has(iface.ID)
+	}) {
 		return placeOf(e.primary)
 	}
 	return lists.Map(interfaces, func(iface *topology.Interface) traffic.Place {

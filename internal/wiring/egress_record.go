@@ -29,7 +29,7 @@ type OpenRule struct {
 	Tags        topology.Tags `json:"tags,omitempty"`
 }
 
-// topology.Permission returns the shape that the rule has on a group.
+// Permission returns the shape that the rule has on a group.
 func (o OpenRule) Permission(groupID string) topology.Permission {
 	return topology.Permission{GroupID: groupID, Direction: topology.Egress, Ports: topology.AllTraffic, CIDR: o.CIDR}
 }

@@ -31,6 +31,8 @@ type otherNetwork struct {
 	// places are the routes' destinations, and ranges those of their addresses that are neither the VPC's nor hybrid nodes'.
 	places []traffic.Place
 	ranges *netipx.IPSet
+	// spansOwn is true when the places also hold some of those other addresses.
+	spansOwn bool
 }
 
 func (e *egressPlanner) otherNetworks() []otherNetwork {
@@ -52,7 +54,8 @@ func (e *egressPlanner) otherNetworks() []otherNetwork {
 	}
 	var found []otherNetwork
 	for _, id := range topology.Keys(networks) {
-		found = append(found, otherNetwork{networks[id].route, traffic.Distinct(networks[id].places), ipset.Subtract(ipset.Of(prefixes[id]...), ipset.Of(known...))})
+		routed, own := ipset.Of(prefixes[id]...), ipset.Of(known...)
+		found = append(found, otherNetwork{networks[id].route, traffic.Distinct(networks[id].places), ipset.Subtract(routed, own), routed.Overlaps(own)})
 	}
 	return found
 }
@@ -132,16 +135,18 @@ func (e *egressPlanner) entriesFor(network otherNetwork, cut *netipx.IPSet) ques
 	case slices.ContainsFunc(e.drops, func(drop entry) bool { return drop.to.ranges.Overlaps(network.ranges) }):
 		keep.To = addressPlaces(cut.Prefixes())
 	case len(whole) == len(network.ranges.Prefixes()) && len(network.places) < len(whole):
-		keep.To = network.places
+		if keep.To = network.places; !network.spansOwn {
+			drop.To = network.places
+		}
 	}
 	return question{keep: keep, drop: drop}
 }
 
 // lostRanges returns the ranges that a sender would lose without the user's word. An entry of keep for a range says
-// which of its ports are needed, so it settles the others too.
+// which of its ports are needed, so it settles the others too. For a stranger it does so only if its from names that stranger.
 func (e *egressPlanner) lostRanges(after *traffic.Network, s sender, ranges *netipx.IPSet) []netip.Prefix {
 	for _, keep := range e.keeps {
-		if keep.isFrom(s) {
+		if keep.isFrom(s) && (keep.from != nil || !s.stranger) {
 			ranges = ipset.Subtract(ranges, keep.to.ranges)
 		}
 	}

@@ -3,6 +3,7 @@ package wiring
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"go4.org/netipx"
 
@@ -26,10 +27,11 @@ const (
 
 func scopeOf(iface *topology.Interface) scope {
 	switch {
-	case iface.Detached, iface.Role == topology.RoleEndpoint, iface.Role == topology.RoleFileSystem, iface.Role == topology.RoleTrunk:
+	case iface.Detached && iface.Role != topology.RoleLambda, iface.Role == topology.RoleEndpoint, iface.Role == topology.RoleFileSystem, iface.Role == topology.RoleTrunk:
 		return toNowhere
-	case iface.Role == topology.RoleDatabase, iface.Role == topology.RoleControlPlane:
-		// A proxy calls its database, a database exports to S3, and another cluster's control plane calls its nodes.
+	case iface.Role == topology.RoleDatabase && strings.HasPrefix(iface.Description, "ElastiCache"), iface.Role == topology.RoleControlPlane:
+		// A cache calls its replicas, and another cluster's control plane its nodes. Any other database may replicate from
+		// outside, or call AWS's services by a NAT gateway.
 		return toVPC
 	case iface.Role == topology.RoleLoadBalancer:
 		return toOtherNetworks

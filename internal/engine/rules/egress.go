@@ -67,6 +67,8 @@ type egressPlanner struct {
 	spec    EgressSpec
 	survey  *topology.Survey
 	primary topology.Group
+	// launchers are read only beside another cluster.
+	launchers []topology.Launcher
 	// formerRecord is what the primary's tags held before we wrote ours, and nil until then.
 	formerRecord topology.Tags
 	// revoking are the allow-all rules that this apply has tried to revoke.
@@ -75,6 +77,9 @@ type egressPlanner struct {
 
 func (p *egressPlanner) read(ctx context.Context, j *job) (err error) {
 	if p.survey, err = surveyFlows(ctx, j, p.spec.Keep, p.spec.Drop, wiring.EgressNeeds); err != nil {
+		return err
+	}
+	if err := p.readLaunchers(ctx, j); err != nil {
 		return err
 	}
 	p.primary = p.survey.Groups[j.cluster.PrimaryID]
@@ -86,9 +91,31 @@ func (p *egressPlanner) read(ctx context.Context, j *job) (err error) {
 	return j.setScope(ctx, surveyScope(p.survey, wiring.EgressKey(j.cluster.PrimaryID), j.cluster.PrimaryID), p.survey.Rules)
 }
 
+// readLaunchers finds the pools of other clusters that would launch with the primary. That costs calls for each pool of
+// the region, so it takes another cluster in the VPC, and in a refresh an entry of keep that may be there for its sake.
+func (p *egressPlanner) readLaunchers(ctx context.Context, j *job) error {
+	primary := j.cluster.PrimaryID
+	others := topology.Keys(p.survey.Groups).Where(func(id string) bool {
+		return id != primary && p.survey.Groups[id].IsPrimary() && p.survey.Groups[id].VPCID == j.cluster.VPCID
+	})
+	if len(others) == 0 || j.purpose == refreshing && !traffic.NamedIDs(p.spec.Keep).Has(primary) {
+		return nil
+	}
+	launchers, unread, err := j.client.Launchers(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the launch templates of other clusters: %w", err)
+	}
+	if p.launchers = launchers; len(unread) > 0 && j.purpose != refreshing {
+		j.op.Warn(topology.Problemf("Other clusters' launch templates were not checked",
+			"Calls to %s were denied or could not reach AWS. If a pool of another cluster has no node now and would launch with %s, "+
+				"its next node gets only the egress that is kept. Allow those actions to have that checked.", unread, primary))
+	}
+	return nil
+}
+
 func (p *egressPlanner) decide(ctx context.Context, j *job) (wiring.Plan, error) {
 	plan, err := wiring.CloseEgress(ctx, wiring.EgressInput{
-		Holdings: j.Holdings, Survey: p.survey, Keep: p.spec.Keep, Drop: p.spec.Drop, Checking: j.purpose == refreshing,
+		Holdings: j.Holdings, Survey: p.survey, Keep: p.spec.Keep, Drop: p.spec.Drop, Launchers: p.launchers, Checking: j.purpose == refreshing,
 	})
 	if len(p.closure(j).Removed) == 0 {
 		plan.Warnings = append(plan.Warnings, wiring.NothingToPutBack(p.primary))

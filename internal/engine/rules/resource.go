@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awsapi"
@@ -189,11 +190,19 @@ func warnOfOldPrimary(ctx context.Context, op *engine.Op, client *awsapi.Client,
 			return
 		}
 	}
-	if groups, err := client.Groups(ctx, awsapi.ByGroup(old...)); err != nil || len(groups) > 0 {
-		op.Warn(topology.Problemf("The old cluster's primary group was left behind",
-			"EKS could not delete %[1]s while our rule named it. That rule is released now. The group will keep its VPC from being deleted, so delete it: "+
-				"aws ec2 delete-security-group --region %[2]s --group-id %[1]s", prior.PrimaryID, prior.Region))
+	if groups, err := client.Groups(ctx, awsapi.ByGroup(old...)); err == nil && len(groups) == 0 {
+		return
 	}
+	// EC2 would delete a group that a launch template names, and the next launch would fail.
+	launchers, unread, err := client.Launchers(ctx)
+	step := fmt.Sprintf("delete it: aws ec2 delete-security-group --region %s --group-id %s", prior.Region, prior.PrimaryID)
+	if i := slices.IndexFunc(launchers, func(l topology.Launcher) bool { return l.Uses.Has(prior.PrimaryID) }); i >= 0 {
+		step = fmt.Sprintf("delete it once %s no longer launches with it.", launchers[i].Label)
+	} else if err != nil || len(unread) > 0 {
+		step = "make sure that no launch template names it (they could not be read), and " + step
+	}
+	op.Warn(topology.Problemf("The old cluster's primary group was left behind",
+		"EKS could not delete %s while our rule named it. That rule is released now. The group will keep its VPC from being deleted, so %s", prior.PrimaryID, step))
 }
 
 // Refresh returns the state, nil if the resource is gone, and what an apply would do.
