@@ -126,7 +126,10 @@ func (p *predictor) predictAndApply(t *testing.T, edit edits) verdict {
 	}
 	same := func(list []judged, f judged) bool {
 		lasting := strings.NewReplacer("renamed", "shop-node")
-		return slices.ContainsFunc(list, func(other judged) bool { return lasting.Replace(other.Key) == lasting.Replace(f.Key) })
+		return slices.ContainsFunc(list, func(other judged) bool {
+			start, _, hidden := strings.Cut(other.Key, "(sensitive)")
+			return lasting.Replace(other.Key) == lasting.Replace(f.Key) || hidden && strings.HasPrefix(f.Key, start)
+		})
 	}
 	var wrong []string
 	if predicted.OK != after.OK || len(predicted.Unjudged) > 0 {

@@ -28,8 +28,8 @@ type recalled interface {
 type role int
 
 const (
-	// object is updated in place.
-	object role = iota
+	// A kind without a role is updated in place.
+	_ role = iota
 	// container is an object that holds or names others, so that the search for causes cannot leave its creation out.
 	container
 	// entry is one line of a list, such as a rule. An update removes the old line and adds the new one.
