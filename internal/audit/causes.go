@@ -81,7 +81,7 @@ func (a *auditor) causeName(path *traffic.Path, cause traffic.Cause) string {
 	case cause.Layer == "" && path.Flow != "":
 		return "flow/" + path.Flow
 	case len(rules) == 0:
-		return cause.Key
+		return cmp.Or(cause.Subject, cause.Key)
 	case rules[0].Direction == topology.Egress:
 		return a.named(rules[0].GroupID) + "/egress"
 	case path.Purpose == traffic.DNS:

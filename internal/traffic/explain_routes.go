@@ -3,6 +3,7 @@ package traffic
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
@@ -70,7 +71,10 @@ func (e *evaluation) routeCause(w way) Cause {
 		w.Hops = w.Hops[:1]
 		e.missRoute(w, w.Last())
 		private := ipset.Subtract(w.Far().Addresses[w.Family].Set, ipset.Public).Prefixes()[0]
-		return e.noRoute(w, fmt.Sprintf("sends the private range %s to the internet", private))
+		// The first table lacks the route, but the keys that users waive name the last, which leads to the gateway.
+		cause := e.noRoute(w, fmt.Sprintf("sends the private range %s to the internet", private))
+		cause.Subject = table + strings.TrimPrefix(cause.Key, w.Last().Table.ID)
+		return cause
 	case reach.PrivateNAT:
 		return stop(nat.ID, fmt.Sprintf("NAT gateway %s is private, so it cannot reach the internet", nat.ID), "Route through a public NAT gateway.")
 	case reach.NoPublicAddress:

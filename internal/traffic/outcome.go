@@ -21,6 +21,8 @@ type Cause struct {
 	Verdict reach.Verdict
 	// Key is the same wherever one change would remove the cause, whatever the pool or port.
 	Key string
+	// Subject, if set, names the cause in a finding's key in place of Key. Several causes may share it.
+	Subject string
 	// Text is a clause. Cure is a sentence, and is empty where a MissingRule is the cure.
 	Text, Cure string
 	// fault is true where the routes were built to lead there and are broken, so that the block cannot be meant.

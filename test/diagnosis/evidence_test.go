@@ -6,6 +6,7 @@ import (
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/audit"
 	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 	"github.com/ekssg/terraform-provider-ekssg/test/kit"
 )
@@ -250,5 +251,15 @@ func TestAFlowFromABalancerSaysWhichZonesItHasNotEnabled(t *testing.T) {
 				t.Errorf("%s: %s", name, path.Reason())
 			}
 		}
+	})
+}
+
+func TestAPrivateRangeThatGoesToTheNATGatewayKeepsItsReleasedKey(t *testing.T) {
+	t.Parallel()
+	virtual(t, kit.Spec{}, func(w *world) {
+		w.options.Flows = []traffic.Flow{w.flow("office", "pools", "172.16.0.0/16", 443)}
+		w.wantNamed(audit.BlockedPath, "Add to "+w.Network.MainRouteTable)
+		w.options.Ignore = topology.NewIDs("blocked_path/" + w.Network.PublicRouteTable + "/172.16.0.0/16")
+		w.wantProblems()
 	})
 }
