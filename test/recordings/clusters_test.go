@@ -78,8 +78,8 @@ var recordedClusters = []recordedCluster{
 	},
 	{
 		recording: "pulumi-fargate", name: "example-cluster-fargate-eksCluster-bad46bb", primary: "sg-0a1e03e445ab5eea9", additional: []string{"sg-0f431589196341c2d"},
-		pools:    map[string]pool{"fargate/example-cluster-fargate-fargateProfile-d0f6470": launching("fargate_default", "sg-0a1e03e445ab5eea9")},
-		warnings: []string{"unattached_group"}, causes: [][]string{{"sg-0ae703e79df4966c6", "no interface"}},
+		pools: map[string]pool{"fargate/example-cluster-fargate-fargateProfile-d0f6470": launching("fargate_default", "sg-0a1e03e445ab5eea9")},
+		// Its idle node group is only information, since no launch template could name it.
 	},
 	{
 		recording: "pulumi-managed-nodegroups", name: "example-managed-nodegroups-eksCluster-35ddec1", primary: managedPrimary, additional: []string{"sg-01969e8c7a3622721"},
