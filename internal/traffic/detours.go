@@ -192,6 +192,12 @@ func (b *builtIn) admitsProxyPort(groupID string) bool {
 	})
 }
 
+// isAnotherClusters reports whether a group is tagged only for other clusters. It tells their nodes from servers, since
+// a node's first interface need not have a tag.
+func (b *builtIn) isAnotherClusters(groupID string) bool {
+	return len(b.survey.Groups[groupID].Tags.Clusters()) > 0 && !b.isClusters(groupID)
+}
+
 // proxies returns the servers and tasks, of no cluster, that may be proxies and reach the internet.
 func (b *builtIn) proxies() []*End {
 	if b.withWayOut == nil {
@@ -199,7 +205,8 @@ func (b *builtIn) proxies() []*End {
 		internet := b.internetEnd()
 		for _, end := range b.Neighbours() {
 			interfaces := end.Interfaces()
-			if end.Pool != nil || len(interfaces) == 0 || !slices.ContainsFunc(end.GroupIDs, b.admitsProxyPort) || slices.ContainsFunc(interfaces, func(iface *topology.Interface) bool {
+			if end.Pool != nil || len(interfaces) == 0 || !slices.ContainsFunc(end.GroupIDs, b.admitsProxyPort) ||
+				slices.ContainsFunc(end.GroupIDs, b.isAnotherClusters) || slices.ContainsFunc(interfaces, func(iface *topology.Interface) bool {
 				return len(iface.Clusters) > 0 || iface.Role != topology.RoleInstance && iface.Role != topology.RoleUnmarked && !strings.Contains(iface.Description, ":ecs:")
 			}) {
 				continue

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
@@ -116,6 +117,7 @@ func (b *builtIn) mounts() {
 // meant to be reached. If no node or pod carries the group, any of them will do.
 func (b *builtIn) dataStores(stores []*End) {
 	var pools *End
+	ownInterfaces := sync.OnceValue(b.customNetworking)
 	mayBeClient := func(iface *topology.Interface) bool { return iface.Role != topology.RoleEndpoint }
 	for _, to := range stores {
 		// The rules of a group that nodes or pods carry too were written for them, and say nothing of the store.
@@ -126,6 +128,7 @@ func (b *builtIn) dataStores(stores []*End) {
 				}
 				if carriers := b.workloads.carrying(rule.PeerID); len(carriers) > 0 {
 					b.toStore(newEnd(GroupPlace, rule.PeerID, carriers), nil, to, rule)
+					b.podsToStore(ownInterfaces(), to, rule)
 					continue
 				}
 				if pools == nil {
@@ -135,6 +138,38 @@ func (b *builtIn) dataStores(stores []*End) {
 					b.toStore(pools, b.workloads, to, rule)
 				}
 			}
+		}
+	}
+}
+
+// podsApart is the pods of a pool that lack some groups which all of its nodes have, as under custom networking.
+type podsApart struct {
+	pods *End
+	lack topology.IDs
+}
+
+func (b *builtIn) customNetworking() (all []podsApart) {
+	for _, pool := range b.pools {
+		nodes := b.part(pool, isInstance)
+		pods := b.part(pool, func(_ *End, c *class) bool { return c.workload == topology.SharedPods && !c.apart })
+		if nodes == nil || pods == nil {
+			continue
+		}
+		lack := nodes.GroupIDs.Where(func(id string) bool {
+			return len(nodes.carrying(id)) == len(nodes.classes) && len(pods.carrying(id)) < len(pods.classes)
+		})
+		if pods.scope = b.workloads; len(lack) > 0 {
+			all = append(all, podsApart{pods, lack})
+		}
+	}
+	return all
+}
+
+// podsToStore adds the paths of the pods that a rule for their nodes' group leaves out. It is pods that call a store.
+func (b *builtIn) podsToStore(all []podsApart, to *End, rule topology.Rule) {
+	for _, apart := range all {
+		if apart.lack.Has(rule.PeerID) && (rule.Ports == topology.AllTraffic || rule.Ports.To >= lowestStorePort) {
+			b.toStore(apart.pods, nil, to, rule)
 		}
 	}
 }
