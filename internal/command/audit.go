@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +14,7 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/plan/flowfile"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
 
 // auditFlags are the data source's arguments, as far as a command line can give them.
@@ -87,21 +90,20 @@ func (r *run) auditOptions(ctx context.Context, f auditFlags, inputs ...string) 
 	switch {
 	case err != nil:
 		return options, usageError{err}
-	case len(lists.Where(append(inputs, r.file, f.flows), func(name string) bool { return name == "-" })) > 1:
+	case len(lists.Where(slices.Concat(inputs, r.kubernetes.dumps, []string{r.file, f.flows}), func(name string) bool { return name == "-" })) > 1:
 		return options, usagef("only one file can be standard input")
 	case f.flows == "":
 		return options, nil
 	}
 	// The reader has a limit of its own, which it reaches at once.
-	in, err := r.open(f.flows, "flows", func(int64) error { return nil })
-	if err != nil {
-		return options, err
-	}
-	defer in.Close()
-	if options.Flows, err = flowfile.Read(ctx, in); err != nil {
-		return options, topology.Problemf("The flows cannot be read", "%s: %s", f.flows, strings.TrimSuffix(strings.ReplaceAll(err.Error(), "\n", "; "), ".")+".")
-	}
-	return options, nil
+	options.Flows, err = readFile(r, f.flows, "flows", func(int64) error { return nil }, func(in io.Reader) ([]traffic.Flow, error) {
+		flows, err := flowfile.Read(ctx, in)
+		if err != nil {
+			return nil, topology.Problemf("The flows cannot be read", "%s: %s", f.flows, strings.TrimSuffix(strings.ReplaceAll(err.Error(), "\n", "; "), ".")+".")
+		}
+		return flows, nil
+	})
+	return options, err
 }
 
 func (f auditFlags) options() (audit.Options, error) {

@@ -69,10 +69,12 @@ func (r *run) kubernetesSource() (engine.KubernetesSource, error) {
 	case r.file == "-" && slices.Contains(f.dumps, "-"):
 		return nil, usagef("only one of --from and --kubernetes-from can read standard input")
 	case len(f.dumps) > 0:
-		reading, err := kubefile.ReadDumps(f.dumps, r.In)
+		reading, err := await(r, "reading the Kubernetes dump", func() (kubernetes.Reading, error) { return kubefile.ReadDumps(f.dumps, r.In) })
 		return func(context.Context, *awsapi.Client, topology.Cluster) kubernetes.Reading { return reading }, err
 	case f.usesKubeconfig():
-		config, err := kubefile.LoadKubeconfig(f.kubeconfig, strings.TrimSpace(f.context))
+		config, err := await(r, "reading the kubeconfig", func() (*kubefile.Kubeconfig, error) {
+			return kubefile.LoadKubeconfig(f.kubeconfig, strings.TrimSpace(f.context))
+		})
 		return func(ctx context.Context, _ *awsapi.Client, cluster topology.Cluster) kubernetes.Reading {
 			return config.Read(ctx, cluster)
 		}, err

@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 
@@ -72,18 +71,13 @@ func (w redacting) Write(text []byte) (int, error) {
 
 func (r *run) judgePlan(ctx context.Context, name string, at sources.Location, options audit.Options) (planVerdicts, error) {
 	result := planVerdicts{Clusters: []planVerdict{}, brief: r.format == "markdown"}
-	in, err := r.open(name, "plan", planfile.CheckSize)
-	if err != nil {
-		return result, err
-	}
-	defer in.Close()
-	file, err := planfile.Read(in)
+	file, err := readFile(r, name, "plan", planfile.CheckSize, planfile.Read)
 	if err != nil {
 		return result, err
 	}
 	redactor := plan.NewRedactor(file)
 	r.status.to = redacting{r.status.to, redactor}
-	changes, err := r.readChanges(ctx, file, at)
+	changes, err := await(r, "evaluating the sources in "+at.Dir, func() (*overlay.Plan, error) { return overlay.Read(ctx, file, at), nil })
 	if err != nil {
 		return result, err
 	}
@@ -110,18 +104,4 @@ func (r *run) judgePlan(ctx context.Context, name string, at sources.Location, o
 		}
 	}
 	return result, nil
-}
-
-// readChanges gives up at the timeout even within one step of the evaluation, which cannot be interrupted.
-func (r *run) readChanges(ctx context.Context, file *planfile.Plan, at sources.Location) (*overlay.Plan, error) {
-	done := make(chan *overlay.Plan, 1)
-	go func() { done <- overlay.Read(ctx, file, at) }()
-	deadline, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	select {
-	case changes := <-done:
-		return changes, ctx.Err()
-	case <-deadline.Done():
-		return nil, fmt.Errorf("evaluating the sources in %s: %w", at.Dir, deadline.Err())
-	}
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -72,26 +73,24 @@ func (r *run) survey(ctx context.Context, cluster string, extra topology.IDs) (*
 
 var needs = inspect.Needs
 
-// load reads the snapshot, which must be of the cluster if one is named.
+// load reads the snapshot, which must be of the cluster and the region if they are named.
 func (r *run) load(cluster string) (*topology.Survey, error) {
-	in, err := r.open(r.file, "snapshot", snapshot.CheckSize)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	saved, err := snapshot.Read(in)
+	saved, err := readFile(r, r.file, "snapshot", snapshot.CheckSize, snapshot.Read)
 	if err != nil {
 		return nil, err
 	}
 	have := saved.Survey.Cluster
+	other := len(r.regions) > 0 && !slices.Contains(r.regions, have.Region)
 	if cluster != "" {
 		target, err := r.target(cluster)
 		if err != nil {
 			return nil, err
 		}
-		if want := target.Cluster; want.Name != have.Name || want.ARN != "" && want.ARN != have.ARN || target.Region != "" && target.Region != have.Region {
-			return nil, topology.Problemf("The snapshot is of another cluster", "%s holds %s. Leave out the cluster and the region, or name that one.", r.file, have.ARN)
-		}
+		want := target.Cluster
+		other = other || want.Name != have.Name || want.ARN != "" && want.ARN != have.ARN
+	}
+	if other {
+		return nil, topology.Problemf("The snapshot is of another cluster", "%s holds %s. Leave out the cluster and the region, or name that one.", r.file, have.ARN)
 	}
 	return r.withKubernetes(saved.Survey), needs(saved.Survey)
 }

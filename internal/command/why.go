@@ -30,6 +30,7 @@ func (r *run) whyCommand() *cobra.Command {
 FROM and TO are places: pools, a pool such as managed/NAME, control_plane, internet, s3, endpoint/SERVICE,
 load_balancer/NAME, group/NAME, a node's name, an ARN, the host name or URL of a load balancer, database or cluster,
 an address or CIDR, or an ID that starts with sg-, eni-, i-, subnet-, pl- or vpce-.
+TO may also be the host name of an AWS service that clusters call, such as sts.eu-west-1.amazonaws.com or an ECR registry.
 PORT is a TCP port or range such as 443 or 30000-32767, the same after udp/, or all.
 
 It exits with 1 if the flow is blocked, and with 2 if that cannot be told. With --expect blocked, it exits with 1 if
@@ -49,6 +50,11 @@ any part of the flow gets through.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cluster, rest := splitCluster(args, 3)
+			service, toService := traffic.ParseServiceHost(rest[1])
+			if toService {
+				// Where the name leads is known only once the endpoints are read.
+				rest[1] = string(traffic.InternetPlace)
+			}
 			flow, err := parseFlow(rest[0], rest[1], rest[2])
 			if err != nil {
 				return usageError{err}
@@ -69,6 +75,9 @@ any part of the flow gets through.`,
 			if err == nil {
 				err = needs(survey, topology.PartGroups, topology.PartRules, topology.PartSubnets, topology.PartInterfaces, topology.PartNodes)
 			}
+			if err == nil && toService {
+				flows[0].To[0], err = r.servicePlace(survey, service)
+			}
 			if err != nil {
 				return err
 			}
@@ -86,6 +95,9 @@ any part of the flow gets through.`,
 			inspect.WarnOfUnjudged(op, survey)
 			inspect.WarnOfUnknownRules(op, survey, gone)
 			r.warn(op)
+			if r.file != "" && !survey.Saw(topology.PartDatabases) && slices.ContainsFunc(traffic.Places(flows), func(p traffic.Place) bool { return p.Kind == traffic.DatabasePlace }) {
+				r.status.say("A snapshot holds only the databases that its --flows named, so name the database's group instead.")
+			}
 			result := newWhyAnswer(survey, flow, network.Report(network.Diagnose(flow)))
 			result.addCommands(awscli.New(survey, network, options.Flows, 0, awscli.Options{Profile: r.settings.Profile}))
 			if err := ctx.Err(); err != nil {
@@ -99,6 +111,15 @@ any part of the flow gets through.`,
 	cmd.Flags().StringVar(&expect, "expect", reach.Allowed.String(), "`verdict` that makes the exit code 0: allowed or blocked")
 	cmd.Flags().StringVar(&f.flows, "flows", "", "`file` with the provider's map of flows; no command is given that opens one which expects to be blocked")
 	return cmd
+}
+
+func (r *run) servicePlace(survey *topology.Survey, service traffic.ServiceHost) (traffic.Place, error) {
+	if err := needs(survey, topology.PartEndpoints); err != nil {
+		return traffic.Place{}, err
+	}
+	place, why := service.Place(&survey.Facts)
+	r.status.say(fmt.Sprintf("%s is judged as %s, since %s. Private hosted zones and proxies are not seen.", service.Host, place, why))
+	return place, nil
 }
 
 // portForm takes the protocol before or after the ports.

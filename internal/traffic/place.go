@@ -78,6 +78,7 @@ var (
 	}
 	poolKinds = []topology.PoolKind{topology.Managed, topology.SelfManaged, topology.Karpenter, topology.AutoMode, topology.Fargate, topology.Standalone, topology.PodPolicyPool, topology.Candidate}
 	bareKinds = topology.NewIDs(string(AllPoolsPlace), string(ControlPlanePlace), string(S3Place), string(InternetPlace))
+	bareName  = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 	idDigits  = regexp.MustCompile(`^([0-9a-f]{8}|[0-9a-f]{17})$`)
 )
 
@@ -88,6 +89,7 @@ func ParsePlace(text string) (Place, error) {
 	if len(text) > maxPlaceLength {
 		return Place{}, fmt.Errorf("%.40q... is not a place: a place has at most %d bytes", text, maxPlaceLength)
 	}
+	text = kubernetesNode.ReplaceAllString(text, "$1")
 	head, name, slashed := strings.Cut(text, "/")
 	head, name = strings.ToLower(strings.TrimSpace(head)), strings.TrimSpace(name)
 	if address, err := netip.ParseAddr(head); err == nil && address.Zone() == "" {
@@ -120,6 +122,8 @@ func ParsePlace(text string) (Place, error) {
 	hint := ""
 	if near := topology.Nearest(text, bareKinds); len(near) > len(S3Place) {
 		hint = fmt.Sprintf(" Did you mean %q?", near)
+	} else if bareName.MatchString(text) {
+		hint = fmt.Sprintf(" A name needs its kind, as in managed/%s or group/%[1]s.", text)
 	}
 	return Place{}, fmt.Errorf("%q is not a place.%s Use pools, a pool such as managed/NAME, control_plane, internet, s3, endpoint/SERVICE, "+
 		"load_balancer/NAME, group/NAME, a node's name, an ARN, the host name of a load balancer, database or cluster, "+

@@ -17,31 +17,42 @@ var (
 	// A node is named for its address or its instance. The domain is whichever the VPC's DHCP options give.
 	addressName  = regexp.MustCompile(`^(fargate-)?ip-(\d+-\d+-\d+-\d+)(\.[a-z0-9.-]+)?$`)
 	instanceName = regexp.MustCompile(`^(i-[0-9a-f]{8}|i-[0-9a-f]{17})\.[a-z0-9.-]+$`)
-	nodeRegion   = regexp.MustCompile(`\.([a-z0-9-]+)\.compute\.internal$`)
-	balancerHost = regexp.MustCompile(`\.elb\.([a-z0-9-]+\.)?amazonaws\.com(\.cn)?$`)
-	apiHost      = regexp.MustCompile(`\.eks(-cluster)?\.`)
+	// kubernetesNode is what precedes a node's name in kubectl's output, and an instance's ID in a node's providerID.
+	kubernetesNode = regexp.MustCompile(`(?i)^(?:nodes?/|aws:///[a-z0-9-]+/(?:[^/]+/)?)((?:fargate-)?ip-.*|i-.*)$`)
+	nodeRegion     = regexp.MustCompile(`\.([a-z0-9-]+)\.compute\.internal$`)
+	balancerHost   = regexp.MustCompile(`\.elb\.([a-z0-9-]+\.)?amazonaws\.com(\.cn)?$`)
+	apiHost        = regexp.MustCompile(`\.eks(-cluster)?\.`)
 )
 
-// hostPlace reads a host name, alone, with a port or in a URL. isHost is false for a text of any other form. A URL may
-// hold a password, so no error repeats it.
-func hostPlace(text string) (place Place, isHost bool, err error) {
+func parseHost(text string) (parsed *url.URL, isURL bool, err error) {
 	scheme, rest, isURL := strings.Cut(text, "://")
 	if isURL = isURL && !strings.Contains(scheme, "/"); !isURL {
 		rest = text
 	}
-	parsed, err := url.Parse("//" + rest)
+	parsed, err = url.Parse("//" + rest)
+	return parsed, isURL, err
+}
+
+func hostName(parsed *url.URL) string {
+	return strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
+}
+
+// hostPlace reads a host name, alone, with a port or in a URL. isHost is false for a text of any other form. A URL may
+// hold a password, so no error repeats it.
+func hostPlace(text string) (place Place, isHost bool, err error) {
+	parsed, isURL, err := parseHost(text)
 	if err != nil && isURL {
 		return Place{}, true, errors.New("the URL is not valid, so give only its host name")
 	} else if err != nil {
 		return Place{}, false, nil
 	}
-	host := strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
+	host := hostName(parsed)
 	if m := nodeRegion.FindStringSubmatch(host); m != nil {
 		place.origin.region = m[1]
 	}
 	address, notAddress := netip.ParseAddr(host)
 	switch node := addressName.FindStringSubmatch(host); {
-	case notAddress == nil && isURL && address.Zone() == "":
+	case notAddress == nil && (isURL || parsed.Port() != "") && address.Zone() == "":
 		place, err = addressPlace(address, "", false)
 		return place, true, err
 	case node != nil:

@@ -14,6 +14,8 @@ func TestOrdinarySpellingsOfAPlaceAreForgiven(t *testing.T) {
 		"SG-0123ABCD": "sg-0123abcd", "i-0123456789abcdef0": "i-0123456789abcdef0", "Endpoint/ECR.api": "endpoint/ecr.api",
 		"load_balancer/Shop": "load_balancer/Shop", "10.20.0.7/24": "10.20.0.0/24", "10.20.0.7": "10.20.0.7/32",
 		"2001:DB8::1/56": "2001:db8::/56", "::ffff:10.0.0.1": "10.0.0.1/32", "self_managed/a/b": "self_managed/a/b",
+		"10.0.0.5:53": "10.0.0.5/32", "[2001:db8::1]:443": "2001:db8::1/128", "node/ip-10-0-0-6.ec2.internal": "ip-10-0-0-6.ec2.internal",
+		"aws:///us-east-1a/i-0123456789abcdef0": "i-0123456789abcdef0", "aws:///us-east-1a/0a1b/fargate-ip-10-0-0-5.ec2.internal": "fargate-ip-10-0-0-5.ec2.internal",
 	} {
 		if place, err := ParsePlace(text); err != nil || place.Name != want {
 			t.Errorf("%q gives %q, %v; want %q", text, place, err, want)
@@ -26,7 +28,7 @@ func TestWhatIsNoPlaceIsRefusedWithItsCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "is not a place", "control-plane": `Did you mean "control_plane"`, "managed/": "is not a place", "sg-0123456789ab": "8 or 17",
 		"10.0.0.0/33": "is not a CIDR", "10.0.0.256": "is not a place", "pools/x": "is not a place", "fe80::1%eth0": "is not a place",
-		strings.Repeat("x", 400): "at most 300 bytes",
+		strings.Repeat("x", 400): "at most 300 bytes", "general": "as in managed/general or group/general", "node/pools": "is not a place",
 	} {
 		if _, err := ParsePlace(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v; want %q", text, err, want)
