@@ -67,8 +67,8 @@ type opener struct {
 	alike map[string][]string
 	// newRules are those that had no predecessor, by ID.
 	newRules map[string]topology.Rule
-	// told has the rules that an opening names by their own peer, so that no other repeats them.
-	told  map[*overlay.Change]bool
+	// told has the IDs of the rules that an opening names by their own peer, so that no other repeats them.
+	told  map[string]bool
 	found []Opening
 }
 
@@ -79,7 +79,7 @@ func (j *judge) opened() []Opening {
 	}
 	o := &opener{
 		judge: j, was: j.network(j.before.survey, j.plan.Successor), will: j.network(j.after.survey, unchanged),
-		alike: map[string][]string{}, newRules: map[string]topology.Rule{}, told: map[*overlay.Change]bool{},
+		alike: map[string][]string{}, newRules: map[string]topology.Rule{}, told: map[string]bool{},
 	}
 	own := o.distinct(o.will.own)
 	o.byAllowList()
@@ -170,7 +170,7 @@ func (o *opener) byRule(rule topology.Rule, own []*traffic.End) {
 		if !ports.IsEmpty() {
 			maker := o.outcome.RuleMakers[rule.Permission]
 			o.add(from, to, ports, []*overlay.Change{maker})
-			o.told[maker] = true
+			o.told[rule.ID] = true
 		}
 	}
 }
@@ -217,15 +217,21 @@ func (o *opener) compare(from, to string) {
 		return
 	}
 	var causes []*overlay.Change
+	told := false
 	for _, id := range o.will.Access(o.will.end(from), o.will.end(to), topology.AllTraffic).RuleIDs {
-		if rule, isNew := o.newRules[id]; isNew && ports.Overlaps(rule.Ports) {
+		switch rule, isNew := o.newRules[id]; {
+		case !isNew || !ports.Overlaps(rule.Ports):
+		case o.told[id]:
+			told = true
+		default:
 			causes = append(causes, o.outcome.RuleMakers[rule.Permission])
 		}
 	}
+	if len(causes) == 0 && told {
+		return
+	}
 	if len(causes) == 0 {
 		causes = o.otherCauses(from, to, ports)
-	} else if causes = lists.Where(causes, func(c *overlay.Change) bool { return !o.told[c] }); len(causes) == 0 {
-		return
 	}
 	o.add(from, to, ports, causes)
 }

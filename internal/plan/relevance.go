@@ -69,7 +69,9 @@ func (j *judge) findRelevant() (inVPC bool) {
 			j.markGroups(s)
 			j.markWays(s)
 			j.markNodes(s.survey)
-			for _, id := range slices.Concat(topology.Keys(s.survey.Groups), topology.Keys(s.survey.Subnets), topology.Keys(s.served)) {
+			// A survey also has the groups of other VPCs that the plan names.
+			groups := topology.Keys(s.survey.Groups).Where(func(id string) bool { return s.survey.Groups[id].UsableIn(s.survey.Cluster.VPCID) })
+			for _, id := range slices.Concat(groups, topology.Keys(s.survey.Subnets), topology.Keys(s.served)) {
 				inventory[id], inventory[overlay.CarrierTarget(id)] = true, true
 			}
 		}

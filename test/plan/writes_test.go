@@ -125,3 +125,34 @@ func TestATagThatWouldBreakLoadBalancersIsNeitherRestoredNorSet(t *testing.T) {
 			want(w.T, Edit{Exit: 1, Errors: []string{"ambiguous_cluster_tag"}, CausedBy: []string{address}})
 	})
 }
+
+func TestEachAccessThatOneResourceOpensIsListed(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		database := w.Group("database")
+		w.Network.ServiceInterface(sandbox.RDS, sandbox.InterfaceSpec{Groups: []string{database}})
+		v := w.judge(nil, change("ekssg_access.this", nil, values{"cluster": w.Cluster.ARN, "flows": values{
+			"db":     values{"from": []string{"pools"}, "to": []string{database}, "port": 5432},
+			"runner": values{"from": []string{"10.0.0.0/16"}, "to": []string{"control_plane"}, "port": 443},
+		}})).only(w.T, 0)
+		var targets []string
+		for _, opening := range v.Opened {
+			targets = append(targets, opening.To)
+		}
+		if !slices.Contains(targets, database) || !slices.Contains(targets, "control_plane") {
+			w.T.Errorf("want both flows in opened: %+v", v.Opened)
+		}
+	})
+}
+
+func TestAnUpdateOfOneClustersAccessNamesNoClusterOfAnotherVPC(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		w.VPC(sandbox.VPCSpec{}).ModuleCluster("stranger", sandbox.ClusterSpec{})
+		access := func(trigger string) values {
+			relied := values{"security_group_id": w.Cluster.Node, "rule_id": w.Rules(w.Cluster.Node)[0].ID, "owned": false}
+			return values{"cluster": w.Cluster.ARN, "flows": values{}, "triggers": values{"a": trigger}, "rules": []values{relied}}
+		}
+		if v := w.judge(nil, change("ekssg_access.this", access("1"), access("2"))).only(w.T, 0); v.Cluster != "shop" {
+			w.T.Errorf("got %+v", v)
+		}
+	})
+}
