@@ -6,11 +6,9 @@ import (
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
-// MayListen is false where the kind of an interface shows that it accepts no connection on the ports.
+// MayListen is false for a file system, or an endpoint of one of AWS's services, whose one port is not among the ports.
 func (n *Network) MayListen(iface *topology.Interface, ports topology.Ports) bool {
 	switch iface.Role {
-	case topology.RoleLambda:
-		return false
 	case topology.RoleFileSystem:
 		return ports.Overlaps(nfsPort)
 	case topology.RoleEndpoint:

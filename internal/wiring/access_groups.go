@@ -161,7 +161,8 @@ func (a accessPlanner) groupMates(flow traffic.Flow, groupID string) []*topology
 	var mates []*topology.Interface
 	for i := range a.survey.Interfaces {
 		iface := &a.survey.Interfaces[i]
-		if iface.GroupIDs.Has(groupID) && !iface.Detached && !asked[identity(iface)] && (outsiders[iface.ID] || !toCluster) {
+		// A function often shares the group of the database that it calls, and accepts no connection.
+		if iface.GroupIDs.Has(groupID) && !iface.Detached && iface.Role != topology.RoleLambda && !asked[identity(iface)] && (outsiders[iface.ID] || !toCluster) {
 			mates = append(mates, iface)
 		}
 	}

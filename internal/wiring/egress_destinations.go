@@ -96,10 +96,12 @@ func (e *egressPlanner) keepHeld(d destination) {
 func (e *egressPlanner) lost(after *traffic.Network, flow traffic.Flow, mustArrive bool) []traffic.Flow {
 	var lost []traffic.Flow
 	for _, allowed := range e.portsAtStake {
-		part, overlaps := flow, false
-		if part.Ports, overlaps = commonPorts(flow.Ports, allowed); !overlaps {
+		ports, overlaps := commonPorts(flow.Ports, allowed)
+		if !overlaps {
 			continue
 		}
+		part := flow
+		part.Ports = ports
 		asked := askable(part)
 		if !e.lacks(after.Paths(asked)) || !e.isOpen && e.lacks(e.before.Paths(asked)) {
 			continue

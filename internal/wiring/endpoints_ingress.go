@@ -136,8 +136,7 @@ func (in EndpointInput) eligible(endpoint topology.Endpoint, source string) (top
 	var others []string
 	ids = ids.Where(func(id string) bool {
 		i := slices.IndexFunc(in.Carriers, func(iface topology.Interface) bool {
-			// A Lambda function accepts no connection, and a file system none on this port.
-			return !slices.Contains([]topology.Role{topology.RoleEndpoint, topology.RoleLambda, topology.RoleFileSystem}, iface.Role) && iface.GroupIDs.Has(id)
+			return iface.Role != topology.RoleEndpoint && iface.GroupIDs.Has(id)
 		})
 		if i >= 0 {
 			others = append(others, fmt.Sprintf("%s is also on %s (%s)", in.Groups[id].Label(), in.Carriers[i].ID, in.Carriers[i].Role))

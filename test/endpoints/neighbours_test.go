@@ -172,6 +172,8 @@ func TestAccessUsesAGroupWhoseOtherCarriersGainNothing(t *testing.T) {
 		u.wantSteady()
 		w.WantError(w.access("api", flow("api", "172.20.0.0/24", "control_plane", 443)).apply(), "also serve strangers", endpoint.Interfaces[0])
 		w.WantError(w.access("nfs", flow("nfs", "172.20.0.0/24", "pools", 2049)).apply(), "also serve strangers", files)
+		function := w.service(sandbox.Lambda, primary)
+		w.WantError(w.access("ssh", flow("ssh", "172.20.0.0/24", "pools", 22)).apply(), "also serve strangers", function)
 	})
 }
 
@@ -259,14 +261,6 @@ func TestNoCommandDeletesAnOldPrimaryThatAPoolWouldLaunchWith(t *testing.T) {
 	})
 }
 
-func TestEndpointsGroupMayAlsoBeOnAFunction(t *testing.T) {
-	virtual(t, func(w *world) {
-		w.service(sandbox.Lambda, w.gate)
-		w.Must(w.user("", w.nodes).apply())
-		w.wantSources(w.gate, 1, w.nodes)
-	})
-}
-
 func TestNoKeptRuleLetsOutWhatKeepExpectsToBeBlocked(t *testing.T) {
 	inCluster(t, bare, func(w *world) {
 		u := w.egress(keepHTTPS, blocked(flow("shut", "", "93.184.216.34", 443)))
@@ -276,4 +270,58 @@ func TestNoKeptRuleLetsOutWhatKeepExpectsToBeBlocked(t *testing.T) {
 		w.Must(u.apply())
 		w.wantBlocked(flow("", "pools", "93.184.216.34", 22))
 	})
+}
+
+func TestOrdinaryPrivateClustersAreLockedDownWithNoFurtherArgument(t *testing.T) {
+	// Each case returns the group that the endpoints carry.
+	for name, test := range map[string]struct {
+		bare  bool
+		build func(w *world) string
+	}{
+		"the module with Karpenter, a balancer and a file system": {false, func(w *world) string {
+			w.SetTags(w.nodes, sandbox.Tags{topology.DiscoveryKey: w.Cluster.Name})
+			w.Cluster.Karpenter("spot", sandbox.PoolSpec{Nodes: 1, Secondary: 1, Groups: []string{w.nodes}})
+			w.Cluster.Expose("shop", sandbox.ExposeSpec{TargetsGroup: w.nodes})
+			w.Cluster.Leak(sandbox.LeakSpec{Groups: []string{w.nodes}})
+			w.service(sandbox.EFS, w.nodes)
+			return w.Group("endpoints")
+		}},
+		"eksctl, whose endpoints carry the shared group of its nodes": {true, func(w *world) string {
+			control, shared := w.Cluster.EksctlGroups()
+			w.Cluster.SetAdditional(control)
+			w.Pool("unmanaged", shared, w.Group("unmanaged"))
+			return shared
+		}},
+		"Fargate and Auto Mode": {true, func(w *world) string {
+			w.Cluster.FargateProfile("default")
+			w.Cluster.FargatePod("default")
+			w.Cluster.AutoMode("general-purpose", sandbox.PoolSpec{Nodes: 1})
+			return w.Group("endpoints")
+		}},
+		"endpoints that carry the primary, beside an additional group": {true, func(w *world) string {
+			w.Cluster.SetAdditional(w.Group("control"))
+			return w.Cluster.Primary
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inCluster(t, kit.Spec{Bare: test.bare, VPC: isolated.VPC}, func(w *world) {
+				gate := test.build(w)
+				w.AddRule(gate, kit.HTTPS(w.Network.CIDR))
+				for _, service := range []string{"ec2", "ecr.api", "ecr.dkr", "sts", "eks-auth", "elasticloadbalancing"} {
+					w.endpoint(service, gate)
+				}
+				w.Network.Endpoint("s3", sandbox.EndpointSpec{Gateway: true})
+				access, egress := w.access("", flow("database", "pools", w.database("db"), 5432), flow("runner", "10.0.192.0/24", "control_plane", 443),
+					flow("http", "pools", "pools", 80), flow("https", "pools", "pools", 443)), w.egress()
+				w.Must(access.apply())
+				w.Must(egress.apply())
+				access.spec.Flows = append(access.spec.Flows, flow("cache", "pools", w.database("cache"), 6379))
+				w.Must(access.apply())
+				w.wantClosed()
+				w.wantPassing(access.spec.Flows...)
+				access.wantSteady()
+				egress.wantSettled()
+			})
+		})
+	}
 }
