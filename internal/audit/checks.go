@@ -75,7 +75,7 @@ var checks = []check{
 	{MissingRequiredTag, Error, "A group of the cluster lacks one of `required_tags`.", ifGroupsSeen((*auditor).missingRequiredTags)},
 	{UnattachedGroup, Warning, "A group with the cluster tag is on no interface, in no template, and not selected for Karpenter. It is only info where all nodes are Auto Mode, Fargate or hybrid nodes.", ifGroupsSeen((*auditor).unattachedGroups)},
 	{SharedGroup, Warning, "A group also serves another cluster.", ifGroupsSeen((*auditor).sharedGroups)},
-	{BlockedPath, Error, "A security group, network ACL or route blocks a path that the cluster needs, or one of `flows`.", (*auditor).blockedPaths},
+	{BlockedPath, Error, "A security group, network ACL, route or endpoint policy blocks a path that the cluster needs, or one of `flows`.", (*auditor).blockedPaths},
 	{NotVisible, Error, "Part of the audit could not be done, because of a failed call, a shared VPC, a deleted template or a path that cannot be judged.", (*auditor).notVisible},
 	{UnexpectedPath, Error, "Traffic gets through on a flow that has `expect = \"blocked\"`.", (*auditor).unexpectedPaths},
 	{RestrictedPath, Warning, "A path that only some clusters need is blocked, such as that between pods or to STS, Pod Identity, EFS or a database that admits one of the cluster's groups. It is only info where nothing says that the path is missed, as for the ports below 1025 between pods, which terraform-aws-modules/eks leaves shut.", (*auditor).restrictedPaths},

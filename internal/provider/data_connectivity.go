@@ -123,7 +123,7 @@ func (s *connectivitySource) Schema(ctx context.Context, _ datasource.SchemaRequ
 				"For a flow with `expect = \"blocked\"`, it is `allowed` as soon as any part gets through."),
 			"ok":         outBool("True when the verdict is the one that is expected."),
 			"advisory":   outBool("True for a built-in path that the cluster may well work without."),
-			"blocked_by": outIDs("The layers that stop the path: any of `security_group`, `network_acl` and `route`. It is empty when none does."),
+			"blocked_by": outIDs("The layers that stop the path: any of `security_group`, `network_acl`, `route` and `endpoint_policy`. It is empty when none does."),
 			"reason":     outString("The deciding rules, ACL entry or route, and where the judgement stops if traffic leaves the VPC."),
 			"missing_rules": outObjects("Rules that, all added, take the path through the security groups. Do not feed them to `for_each`: "+
 				"once a rule exists it is no longer missing, so the next apply would destroy it. Use `ekssg_access`.", map[string]schema.Attribute{

@@ -36,7 +36,7 @@ func (r *accessResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 			Required: true, Validators: readable(flowspec.Flows),
 			MarkdownDescription: "The traffic to let through, by a name of your choice. No part of a flow with `expect = \"blocked\"` is opened." + flowKeys,
 		},
-		"allow_public": flag("Accept `internet`, or a public range wider than a /8 (a /16 in IPv6), in a flow's `from`."),
+		"allow_public": flag("Accept `internet`, a public range wider than a /8 (a /16 in IPv6), or a prefix list that holds one, in a flow's `from`."),
 		"claim_name": claimNameAttribute("Names this resource's claim on its rules, so that it can be imported beside others, and takes its rules back if its state is lost. " +
 			"No two `ekssg_access` resources for one cluster may have the same name."),
 		"rules_per_group_quota": ruleQuotaAttribute(),

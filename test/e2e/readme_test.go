@@ -19,6 +19,9 @@ func TestTheREADMEsRecipeAppliesAndDestroyUndoesIt(t *testing.T) {
 	for _, service := range []string{"ec2", "ecr.dkr"} {
 		w.Network.Endpoint(service, sandbox.EndpointSpec{Groups: []string{w.endpoint}})
 	}
+	// The recipe must also wire a pool that shares no group with the others.
+	apart := w.Group("apart")
+	w.Pool("apart", apart)
 	before, root := w.shape(), w.Root()
 	config := regexp.MustCompile(`arn:aws:eks:[^"]+`).ReplaceAllLiteralString(recipe[1], w.Cluster.ARN)
 	for name, content := range map[string]string{"recipe.tf": config, "versions.tf": ""} {
@@ -35,8 +38,10 @@ func TestTheREADMEsRecipeAppliesAndDestroyUndoesIt(t *testing.T) {
 	if tags := w.Tags(w.Cluster.Primary); tags["Environment"] != "production" {
 		t.Errorf("the primary's tags are %v", tags)
 	}
-	if rules := w.IngressRules(w.endpoint); !slices.ContainsFunc(rules, func(r sandbox.Rule) bool { return r.Peer == w.Cluster.Node }) {
-		t.Errorf("the endpoints do not admit the nodes: %v", rules)
+	for _, group := range []string{w.Cluster.Node, apart} {
+		if rules := w.IngressRules(w.endpoint); !slices.ContainsFunc(rules, func(r sandbox.Rule) bool { return r.Peer == group }) {
+			t.Errorf("the endpoints do not admit %s: %v", group, rules)
+		}
 	}
 	root.MustDestroy()
 	if after := w.shape(); after != before {
