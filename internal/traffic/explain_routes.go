@@ -3,9 +3,11 @@ package traffic
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/ipset"
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -173,7 +175,25 @@ func (e *evaluation) noRoute(w way, what string) Cause {
 	case hop.Firewall != "":
 		return Cause{Key: table + "/internet", Text: text, Cure: fmt.Sprintf("Give %s a default route to the internet gateway or a NAT gateway, since firewall endpoint %s sends by it.", table, hop.Firewall)}
 	}
-	return Cause{Key: table + "/internet", Text: text, Cure: fmt.Sprintf("Give %s a default route to a NAT gateway. For an AWS service, a VPC endpoint will do instead.", table)}
+	return Cause{Key: table + "/internet", Text: text, Cure: e.wayOut(table, w.Family)}
+}
+
+// wayOut advises the way that the VPC's other tables take, since a NAT gateway would go round a hub's inspection.
+func (x *index) wayOut(tableID string, family reach.Family) string {
+	const orEndpoint = "For an AWS service, a VPC endpoint will do instead."
+	var defaults []topology.Route
+	for _, table := range x.survey.RouteTables {
+		defaults = append(defaults, lists.Where(table.Routes, func(r topology.Route) bool { return r.CIDR == reach.Everywhere[family] })...)
+	}
+	toHub := func(r topology.Route) bool { return reach.LeadsOn(&r) && r.Hop != topology.HopPeering }
+	switch i := slices.IndexFunc(defaults, toHub); {
+	case slices.ContainsFunc(defaults, func(r topology.Route) bool { return r.Hop == topology.HopNAT }):
+	case i >= 0:
+		return fmt.Sprintf("Give %s a default route to %s %s, as another table of the VPC has. %s", tableID, defaults[i].Hop, defaults[i].TargetID, orEndpoint)
+	case len(defaults) == 0 && len(x.survey.NATGateways) == 0 && len(x.endpoints) > 0:
+		return fmt.Sprintf("No table of the VPC has a default route, so for an AWS service add a VPC endpoint. Anything else needs a NAT gateway, and a default route to it in %s.", tableID)
+	}
+	return fmt.Sprintf("Give %s a default route to a NAT gateway. %s", tableID, orEndpoint)
 }
 
 func (e *evaluation) leadsToInternet(w way) bool {
