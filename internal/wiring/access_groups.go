@@ -128,7 +128,12 @@ func (a accessPlanner) strangersOf(flow traffic.Flow, rule topology.Permission) 
 	case !a.writable(rule.GroupID):
 		strangers = gaining(a.network.Outsiders(rule.GroupID), egress)
 	case !egress:
-		strangers = gaining(a.groupMates(flow, rule.GroupID), false)
+		// A function often shares the group of the database that it calls, and accepts no connection.
+		mates := lists.Where(a.groupMates(flow.To, flow.From, rule.GroupID), func(iface *topology.Interface) bool { return iface.Role != topology.RoleLambda })
+		strangers = gaining(mates, false)
+	case rule.PeerID == "":
+		// A far end that has a group admits only the named sender, but addresses have no such guard.
+		strangers = gaining(a.groupMates(flow.From, flow.To, rule.GroupID), true)
 	}
 	if len(strangers) > 0 || a.writable(rule.PeerID) {
 		return rule.GroupID, strangers
@@ -138,9 +143,10 @@ func (a accessPlanner) strangersOf(flow traffic.Flow, rule topology.Permission) 
 
 // groupMates returns the other carriers of a group that a flow names only through something that carries it. A service's
 // interfaces are no mates of those of the same kind, since AWS does not say which of them are one database's,
-// and endpoints usually share a group. The parts of the cluster are no mates of each other.
-func (a accessPlanner) groupMates(flow traffic.Flow, groupID string) []*topology.Interface {
-	if !a.named.Has(groupID) || placeNames(slices.Concat(flow.From, flow.To)).Has(groupID) {
+// and endpoints usually share a group. The parts of the cluster are no mates of each other. near is the end of the flow that
+// has the rule.
+func (a accessPlanner) groupMates(near, far []traffic.Place, groupID string) []*topology.Interface {
+	if !a.named.Has(groupID) || placeNames(slices.Concat(near, far)).Has(groupID) {
 		return nil
 	}
 	outsiders := map[string]bool{}
@@ -148,21 +154,20 @@ func (a accessPlanner) groupMates(flow traffic.Flow, groupID string) []*topology
 		outsiders[iface.ID] = true
 	}
 	identity := func(iface *topology.Interface) string { return cmp.Or(iface.InstanceID, string(iface.Role)) }
-	asked, toCluster := map[string]bool{}, false
-	for i, place := range slices.Concat(flow.To, flow.From) {
-		isTarget := i < len(flow.To)
-		toCluster = toCluster || isTarget && slices.Contains([]traffic.PlaceKind{traffic.AllPoolsPlace, traffic.PoolPlace, traffic.ControlPlanePlace}, place.Kind)
+	asked, namesCluster := map[string]bool{}, false
+	for i, place := range slices.Concat(near, far) {
+		isNear := i < len(near)
+		namesCluster = namesCluster || isNear && slices.Contains([]traffic.PlaceKind{traffic.AllPoolsPlace, traffic.PoolPlace, traffic.ControlPlanePlace}, place.Kind)
 		for _, iface := range a.interfacesOf(place) {
-			if iface.GroupIDs.Has(groupID) && (isTarget || !isAddresses(place.Kind)) {
-				asked[identity(iface)], toCluster = true, toCluster || isTarget && !outsiders[iface.ID]
+			if iface.GroupIDs.Has(groupID) && (isNear || !isAddresses(place.Kind)) {
+				asked[identity(iface)], namesCluster = true, namesCluster || isNear && !outsiders[iface.ID]
 			}
 		}
 	}
 	var mates []*topology.Interface
 	for i := range a.survey.Interfaces {
 		iface := &a.survey.Interfaces[i]
-		// A function often shares the group of the database that it calls, and accepts no connection.
-		if iface.GroupIDs.Has(groupID) && !iface.Detached && iface.Role != topology.RoleLambda && !asked[identity(iface)] && (outsiders[iface.ID] || !toCluster) {
+		if iface.GroupIDs.Has(groupID) && !iface.Detached && !asked[identity(iface)] && (outsiders[iface.ID] || !namesCluster) {
 			mates = append(mates, iface)
 		}
 	}

@@ -325,3 +325,21 @@ func TestOrdinaryPrivateClustersAreLockedDownWithNoFurtherArgument(t *testing.T)
 		})
 	}
 }
+
+func TestNamingOneSenderDoesNotLetOutTheOthersOfItsGroup(t *testing.T) {
+	inCluster(t, kit.Spec{}, func(w *world) {
+		servers := w.Group("servers")
+		w.closeEgress(servers)
+		wiki, payroll := w.server("wiki", servers).ID, w.server("payroll", servers).ID
+		u := w.access("", flow("out", wiki, "internet", 443))
+		w.WantError(u.apply(), payroll, `add "`+servers+`" to its from`)
+		w.WantWrites(0)
+		// The control plane admits only the one server's address, so the other gains nothing.
+		u.spec.Flows[0] = flow("api", wiki, "control_plane", 443)
+		w.Must(u.apply())
+		w.wantBlocked(flow("", payroll, "control_plane", 443))
+		u.spec.Flows[0] = flow("out", wiki+" "+payroll, "internet", 443)
+		w.Must(u.apply())
+		w.wantPassing(u.spec.Flows...)
+	})
+}
