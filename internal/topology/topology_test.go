@@ -169,3 +169,12 @@ func TestNearestSuggestsOnlyWhatIsClose(t *testing.T) {
 		t.Errorf("got %q and %q", near, far)
 	}
 }
+
+func TestNearestTakesAnAbbreviationBeforeTwoSlips(t *testing.T) {
+	keys := NewIDs("from", "to", "port", "ports_total", "protocol")
+	for typed, want := range map[string]string{"prot": "protocol", "proto": "protocol", "ports": "port", "fron": "from"} {
+		if got := Nearest(typed, keys); got != want {
+			t.Errorf("%q is taken for %q, not %q", typed, got, want)
+		}
+	}
+}
