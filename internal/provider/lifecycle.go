@@ -62,6 +62,10 @@ func (l *lifecycle[M, Spec, State, P]) storeApplied(ctx context.Context, diags *
 	if !diags.HasError() {
 		p.Applied, p.Withheld = true, withhold(diags, plan, to)
 	}
+	if len(p.Withheld) > 0 {
+		addWarning(diags, "The state is one refresh behind", "This apply found more than its plan could know, and Terraform lets no planned value change. "+
+			"AWS is up to date. To bring "+topology.Keys(p.Withheld).String()+" and what depends on that up to date too, run terraform apply again.")
+	}
 	p.write(ctx, diags, toPrivate)
 }
 

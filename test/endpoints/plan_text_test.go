@@ -114,7 +114,7 @@ func TestChangeOfTriggersPlansAFewLinesAndStillCoversANewPool(t *testing.T) {
 
 	batch := w.Group("batch")
 	w.Pool("batch", batch)
-	root.MustApply("plan")
+	kit.WantPhrases(t, root.MustApply("plan").Text(), "The state is one refresh behind", "To bring rules")
 	w.wantPassing(flow("", "managed/batch", db, 5022))
 
 	// The trigger is unknown at first and then turns out unchanged, and the refresh shows what the last apply withheld.
