@@ -103,7 +103,7 @@ func (o *Op) WarnIfApplyWouldFail(err error) {
 	switch {
 	case err == nil, errors.Is(err, awsapi.ErrNoCluster), errors.Is(err, errNotReady):
 	case IsProblem(err):
-		o.Warn(topology.Problemf("This will fail at apply unless something else changes first", "%v", err))
+		o.Warn(topology.Problemf("This will fail at apply unless something else changes first", "%v", Explain(err)))
 	default:
 		o.Warn(topology.Problemf("Could not preview the changes", "%v.", err))
 	}

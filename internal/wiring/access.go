@@ -29,6 +29,9 @@ func OpenFlows(ctx context.Context, in AccessInput) (Plan, error) {
 		return Plan{}, problem
 	}
 	a := newAccessPlanner(ctx, withFutureNodes(in.Survey, in.Grants, in.Checking), in.Holdings)
+	if err := a.checkPlaces(lists.Map(in.Flows, a.withoutDormant)); err != nil {
+		return Plan{}, cmp.Or(ctx.Err(), err)
+	}
 	plan := Plan{Claim: in.Claim}
 	for _, flow := range Wanted(in.Flows) {
 		if err := a.forFlow(flow).addFlow(&plan, flow); err != nil || ctx.Err() != nil {
@@ -48,9 +51,6 @@ func OpenFlows(ctx context.Context, in AccessInput) (Plan, error) {
 }
 
 func (a accessPlanner) addFlow(plan *Plan, flow traffic.Flow) error {
-	if err := a.checkPlaces([]traffic.Flow{a.withoutDormant(flow)}); err != nil {
-		return err
-	}
 	paths, chosen := a.open(flow, nil, "", a.accepts)
 	var used []topology.Rule
 	for _, path := range paths {
@@ -69,6 +69,7 @@ func (a accessPlanner) addFlow(plan *Plan, flow traffic.Flow) error {
 		}
 		seen[rule.ID] = true
 		if choice, isNew := chosen[rule.Permission]; isNew {
+			choice.Beyond = beyondFlow(flow, choice)
 			if err := a.checkChoice(plan, flow, choice); err != nil {
 				return err
 			}
@@ -80,6 +81,19 @@ func (a accessPlanner) addFlow(plan *Plan, flow traffic.Flow) error {
 		plan.put(grant)
 	}
 	return nil
+}
+
+// beyondFlow leaves out of what a rule opens beyond its path the carriers of a group that the flow names on that side.
+func beyondFlow(flow traffic.Flow, rule traffic.MissingRule) string {
+	own, peer := flow.To, flow.From
+	if rule.Direction == topology.Egress {
+		own, peer = peer, own
+	}
+	return strings.Join(lists.Where(strings.Split(rule.Beyond, "; "), func(clause string) bool {
+		id, _, _ := strings.Cut(clause, " ")
+		named := func(place traffic.Place) bool { return place.Kind == traffic.GroupPlace && place.Name == id }
+		return id == rule.GroupID && !slices.ContainsFunc(own, named) || id == rule.PeerID && !slices.ContainsFunc(peer, named)
+	}), "; ")
 }
 
 func (a accessPlanner) accepts(path traffic.Path, missing traffic.MissingRule) bool {

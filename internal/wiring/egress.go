@@ -43,6 +43,7 @@ func CloseEgress(ctx context.Context, in EgressInput) (Plan, error) {
 	}
 	if err == nil {
 		e.warnOfInternet(&plan)
+		e.warnOfAbsentDrops(&plan, slices.Concat(in.Drop, Blocked(in.Keep)))
 		e.warnOfFargate(&plan)
 		e.warnOfDormantLosses(&plan)
 		e.warnOfDormantRules(&plan)

@@ -73,3 +73,11 @@ func (e *egressPlanner) warnOfFargate(plan *Plan) {
 			"%s No Fargate pod carries the primary now, but one that starts later may be unable to pull its images. %s", gap.Cause, gap.Remedy))
 	}
 }
+
+// warnOfAbsentDrops names the places that are given up and do not exist, since a misspelt one leaves its traffic open.
+// That is no refusal, because a group is dropped in order to be deleted.
+func (e *egressPlanner) warnOfAbsentDrops(plan *Plan, drops []traffic.Flow) {
+	for _, absent := range e.network.Absent(drops) {
+		plan.warn(topology.Problemf("An entry cuts nothing", "%s Correct the name, or remove it if the place is gone.", absent.Detail))
+	}
+}

@@ -144,7 +144,7 @@ func (e *egressPlanner) admittedByRange() []destination {
 			d.scope, d.onlyByName = toCluster, true
 		case group.IsControllerMade() || group.IsFirewallManaged() || group.IsPrimary():
 			// A rule that named the group would keep its controller from deleting it.
-			d.peers = e.rangePeers(e.subnetRanges(subnetsOf[group.ID]).Prefixes())
+			d.peers = e.rangePeers(e.inAdmittedFamilies(rule, e.subnetRanges(subnetsOf[group.ID]).Prefixes()))
 		case !hasPorts(rule.Ports):
 			// Package traffic would ask for all traffic in place of a protocol without ports.
 			d.peers = []topology.Permission{{PeerID: group.ID}}
@@ -152,6 +152,19 @@ func (e *egressPlanner) admittedByRange() []destination {
 		found = append(found, d)
 	}
 	return found
+}
+
+// inAdmittedFamilies leaves out the prefixes of an IP family that the rule's group does not admit on the rule's ports.
+// The group's other rules count too, since a path that passes in one family does not ask for the other.
+func (e *egressPlanner) inAdmittedFamilies(rule topology.Rule, prefixes []netip.Prefix) []netip.Prefix {
+	admitted := map[bool]bool{} // The key is true for IPv6.
+	for _, other := range e.survey.Rules[rule.GroupID] {
+		if other.Direction != topology.Ingress || other.PeerID != "" || !other.Ports.Overlaps(rule.Ports) {
+			continue
+		}
+		admitted[other.CIDR.Addr().Is6() || e.survey.PrefixLists[other.PrefixListID].IPv6] = true
+	}
+	return lists.Where(prefixes, func(prefix netip.Prefix) bool { return admitted[prefix.Addr().Is6()] })
 }
 
 // groupSubject finds the group's interfaces only if there is an entry of drop to compare them with.

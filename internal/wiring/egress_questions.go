@@ -224,11 +224,9 @@ func endpointsFor(services topology.IDs) string {
 	return identity
 }
 
-// warnOfInternet says, in the one plan that closes egress, what no survey can show.
+// warnOfInternet says what no survey can show, in the plan that closes egress and in each that takes more of the internet
+// away. An entry of keep serves every carrier, so removing one also cuts those that it did not name.
 func (e *egressPlanner) warnOfInternet(plan *Plan) {
-	if !e.isOpen {
-		return
-	}
 	after := e.afterwards()
 	cut := lists.Where(e.senders, func(s sender) bool { return len(e.lostInternet(after, s, topology.AllTraffic)) > 0 })
 	if len(cut) > 0 {

@@ -178,16 +178,21 @@ func (p *planner) inBothFamilies(flow traffic.Flow) traffic.Flow {
 	return flow
 }
 
+// maxAbsentPlaces keeps a refusal readable when generated flows all have the same mistake.
+const maxAbsentPlaces = 20
+
 // checkPlaces refuses a flow with a place that does not exist.
 func (p *planner) checkPlaces(flows []traffic.Flow) error {
 	absent := p.network.Absent(Wanted(flows))
 	if len(absent) == 0 {
 		return nil
 	}
-	if len(p.survey.Pools) == 0 && strings.Contains(absent[0].Detail, "pool") {
-		return absent[0].About(topology.NoPools)
+	details := lists.Map(absent, func(problem *topology.Problem) string { return problem.Detail })
+	problem := topology.Problemf(absent[0].Title, "%s", strings.Join(details[:min(len(details), maxAbsentPlaces)], "\n"))
+	if len(p.survey.Pools) == 0 && strings.Contains(problem.Detail, "pool") {
+		return problem.About(topology.NoPools)
 	}
-	return absent[0]
+	return problem
 }
 
 // Wanted leaves out the flows that are there to stay blocked.

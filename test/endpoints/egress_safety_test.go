@@ -290,7 +290,9 @@ func TestDropNeverCutsWhatTheClusterNeeds(t *testing.T) {
 		u.spec.Keep = []traffic.Flow{keepHTTPS}
 		w.guardPaths(flow("", "pools", db, 5432))
 		w.Must(u.apply())
-		u.wantNoWarning()
+		if len(u.op.Warnings) != 1 || !strings.Contains(u.warnings(), "no security group sg-0123456789abcdef0") {
+			w.T.Errorf("only the group that is gone deserves a warning: %s", u.warnings())
+		}
 	})
 }
 
