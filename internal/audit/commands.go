@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ekssg/terraform-provider-ekssg/internal/awscli"
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 	"github.com/ekssg/terraform-provider-ekssg/internal/traffic"
 )
@@ -32,7 +33,13 @@ func (a *auditor) addCommands(options awscli.Options) {
 		case retags[f.Key].changes != nil:
 			cure.Commands = mender.Retag(retags[f.Key].changes)
 		case a.wantsRerouting(f):
-			if cure = mender.Remove(f.Paths, f.Causes); len(cure.Remedy) == 0 && cure.Withheld == "" && len(rerouting) > 0 {
+			if pods := a.podPathsCutWith(f); len(pods) > 0 {
+				cure = mender.Remove(slices.Concat(f.Paths, pods), f.Causes)
+			}
+			if len(cure.Remedy) == 0 {
+				cure = mender.Remove(f.Paths, f.Causes)
+			}
+			if len(cure.Remedy) == 0 && cure.Withheld == "" && len(rerouting) > 0 {
 				f.advise("The commands of %s mend this too.", topology.Brief(rerouting))
 			} else if len(cure.Remedy) > 0 {
 				rerouting = append(rerouting, f.Key)
@@ -42,6 +49,23 @@ func (a *auditor) addCommands(options awscli.Options) {
 			f.advise("%s", cure.Explanation())
 		}
 	}
+}
+
+// podPathsCutWith returns the paths between pods that only a finding's ACL blocks, if it cuts the pools' DNS too. They
+// have no finding of their own, and without them the cure would mend DNS and leave the pods apart.
+func (a *auditor) podPathsCutWith(f *Finding) (pods []*traffic.Path) {
+	if f.Causes[0].Layer != reach.ACLLayer || !slices.ContainsFunc(f.Paths, func(p *traffic.Path) bool { return p.Purpose == traffic.DNS }) {
+		return nil
+	}
+	acl := a.causeName(f.Paths[0], f.Causes[0])
+	for i := range a.paths.Paths {
+		path := &a.paths.Paths[i]
+		if path.Purpose == traffic.Pod && path.Verdict == reach.Blocked &&
+			!slices.ContainsFunc(path.Causes, func(c traffic.Cause) bool { return a.causeName(path, c) != acl }) {
+			pods = append(pods, path)
+		}
+	}
+	return pods
 }
 
 // wantsRerouting reports whether routes or ACL entries could mend a finding, and are called for. A mere warning is no
