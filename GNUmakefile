@@ -1,6 +1,6 @@
 # Recipes stay within GNU Make 3.81, which macOS ships.
 .DEFAULT_GOAL := help
-.PHONY: help build install uninstall demo bench test test-race test-compat test-release testacc test-plans sweep lint docs docs-check tested-provider
+.PHONY: help build install uninstall demo bench test test-slow test-race test-compat test-release testacc test-plans sweep lint docs docs-check tested-provider
 
 # Each set of compiler flags compiles the EC2 SDK anew, for minutes. So all but the race lane is built as a release is.
 export CGO_ENABLED := 0
@@ -14,6 +14,9 @@ COMPAT_CLIS := opentofu terraform@1.5.7 terraform@1.15.5
 GO_TEST := go test -count=1 -vet=off
 TESTED_PROVIDER := $(CURDIR)/.build/terraform-provider-ekssg
 WITH_PROVIDER := EKSSG_PROVIDER="$(TESTED_PROVIDER)"
+# The sweeps and the longest property tests have a lane of their own, which keeps `make test` short.
+SLOW := ^Test(EveryCallFailsInTurn|RandomHistories|NoWriteCuts|OverlappingUsers|EveryKeptPath|ChangingAccessAndEgress|KillAtAnyWrite|BreakingAnyNeededPart|AllRemediesAppliedTogether)
+SLOW_PACKAGES := ./test/faults ./test/endpoints ./test/diagnosis
 # The packages that start goroutines, and the tests that run several resources in one provider.
 CONCURRENT := ./internal/awsapi ./internal/engine/... ./internal/sandbox ./test/cleanup ./test/faults ./test/nodes ./test/paths
 
@@ -41,7 +44,10 @@ tested-provider:
 
 # Tests that drive Terraform wait in real time, so more packages run at once than there are cores.
 test: tested-provider ## Run the unit, property and sandbox tests
-	$(WITH_PROVIDER) $(GO_TEST) -p 4 -timeout 10m ./...
+	$(WITH_PROVIDER) $(GO_TEST) -p 4 -timeout 10m -skip '$(SLOW)' ./...
+
+test-slow: tested-provider ## Run the fault sweep, the random histories and the longest property tests
+	$(WITH_PROVIDER) $(GO_TEST) -timeout 20m -run '$(SLOW)' $(SLOW_PACKAGES)
 
 test-race: ## Run what is concurrent under the race detector, the provider included
 	CGO_ENABLED=1 $(GO_TEST) -race -short -timeout 20m $(CONCURRENT)

@@ -94,7 +94,8 @@ func (t *table) split(all *Addresses) []routed {
 	}
 	parts, largest := make([]routed, len(order)), 0
 	for i, route := range order {
-		parts[i] = routed{NewAddresses(ipset.Of(taken[route]...), all.Extent), route, all.Extent == Internet}
+		parts[i] = routed{NewAddresses(ipset.Of(taken[route]...), all.Extent), route, false}
+		parts[i].minor = all.Extent == Internet && ipset.Size(parts[i].addresses.Set) < ipset.Size(all.Set)/4
 		if ipset.Size(parts[i].addresses.Set) > ipset.Size(parts[largest].addresses.Set) {
 			largest = i
 		}

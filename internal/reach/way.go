@@ -15,7 +15,7 @@ type Way struct {
 	// From and To hold only the addresses that take it.
 	From, To *Class
 	Family   Family
-	// Minor is true for all but the largest of the parts into which routes divide the internet.
+	// Minor is true for a part of the internet that has a route of its own and is less than a quarter of it, unless all are.
 	Minor bool
 	Route
 	Checks []Check

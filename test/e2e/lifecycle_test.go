@@ -74,7 +74,7 @@ func TestLifecycle(t *testing.T) {
 	root.MustApply()
 	mended()
 	want := map[string]string{
-		"primary": c.Primary, "additional": c.Additional, "common": c.Node, "reachable": "true", "held": "true", "findings": "restricted_path,control_plane_ports", "ok": "true",
+		"primary": c.Primary, "additional": c.Additional, "common": c.Node, "reachable": "true", "held": "true", "findings": "control_plane_ports,restricted_path", "ok": "true",
 	}
 	if seen := kit.Output[map[string]string](root, "seen"); !maps.Equal(seen, want) {
 		t.Errorf("the data sources saw %v, want %v", seen, want)

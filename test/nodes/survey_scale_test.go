@@ -170,9 +170,11 @@ func TestAFleetReadsEachVPCOnceWithinOneLimit(t *testing.T) {
 			})
 		}
 		running.Wait()
-		for _, listing := range (ids{"NetworkInterfaces", "Instances", "Subnets", "RouteTables", "NetworkAcls", "NatGateways", "Vpcs", "VpcEndpoints", "SecurityGroupRules"}) {
+		for _, listing := range (ids{"NetworkInterfaces", "Instances", "Subnets", "RouteTables", "NetworkAcls", "NatGateways", "Vpcs", "VpcEndpoints"}) {
 			w.WantCalls("ec2:Describe"+listing, 2)
 		}
+		// The third is for the group of another VPC that Karpenter's tag selects.
+		w.WantCalls("ec2:DescribeSecurityGroupRules", 3)
 		w.WantCalls("elasticloadbalancing:DescribeTargetGroups", 1)
 		w.WantCalls("elasticloadbalancing:DescribeTargetHealth", 5)
 		wantEqual(w, "clusters, and calls at once", []int{len(targets), mostAtOnce(w.Calls())}, []int{5, 5})

@@ -202,3 +202,13 @@ func TestAnInternalNLBThatKeepsClientsAddressesIsNoted(t *testing.T) {
 		})
 	}
 }
+
+func TestARouteToHalfTheInternetIsNoWayOut(t *testing.T) {
+	run(t, kit.Spec{}, func(w world) {
+		w.RemoveRoute(w.Network.MainRouteTable, sandbox.AnyIPv4)
+		w.SetRoute(w.Network.MainRouteTable, "0.0.0.0/1", w.Network.NAT.ID)
+		w.ask("pools", "internet", 443, "blocked [route]")
+		w.SetRoute(w.Network.MainRouteTable, "128.0.0.0/1", w.Network.NAT.ID)
+		w.wantHealthy()
+	})
+}
