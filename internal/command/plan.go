@@ -75,12 +75,12 @@ func (r *run) judgePlan(ctx context.Context, name string, at sources.Location, o
 	if err != nil {
 		return result, err
 	}
-	redactor := plan.NewRedactor(file)
-	r.status.to = redacting{r.status.to, redactor}
 	changes, err := await(r, "evaluating the sources in "+at.Dir, func() (*overlay.Plan, error) { return overlay.Read(ctx, file, at), nil })
 	if err != nil {
 		return result, err
 	}
+	redactor := plan.NewRedactor(file, changes.Secrets())
+	r.status.to = redacting{r.status.to, redactor}
 	subjects, err := r.subjects(ctx, changes, options.NamedIDs().With(changes.NamedIDs()...))
 	if err != nil {
 		return result, err

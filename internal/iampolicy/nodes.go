@@ -68,6 +68,11 @@ func ForNodes(cluster topology.Cluster, endpoint topology.Endpoint, policy strin
 	return Verdict{Allowed: Yes}
 }
 
+// BearsOnNodes reports whether some policy on the endpoint could keep nodes from starting.
+func BearsOnNodes(cluster topology.Cluster, endpoint topology.Endpoint) bool {
+	return len(callsTo(cluster, endpoint).needed) > 0
+}
+
 // allowing returns the policy without its denials.
 func (d Document) allowing() Document {
 	var allows Document

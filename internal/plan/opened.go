@@ -140,9 +140,17 @@ func (o *opener) findNewRules() (rules []topology.Rule) {
 			}
 		}
 	}
+	closed := lists.Where(o.outcome.Writes, func(w overlay.Write) bool { return w.Revoke && w.Direction == topology.Egress && w.OpenToWorld() })
+	// A rule with which ekssg_egress replaces the open one lets out only a part of what that did.
+	narrows := func(rule topology.Rule) bool {
+		return slices.ContainsFunc(closed, func(open overlay.Write) bool {
+			return open.Change == o.outcome.RuleMakers[rule.Permission] && open.GroupID == rule.GroupID && open.Direction == rule.Direction &&
+				open.Ports.Contains(rule.Ports) && (!rule.CIDR.IsValid() || open.CIDR.Overlaps(rule.CIDR))
+		})
+	}
 	for _, id := range topology.Keys(o.after.survey.Rules) {
 		for _, rule := range o.after.survey.Rules[id] {
-			if o.outcome.RuleMakers[rule.Permission] != nil && !had[rule.Permission] {
+			if o.outcome.RuleMakers[rule.Permission] != nil && !had[rule.Permission] && !narrows(rule) {
 				rules, o.newRules[rule.ID] = append(rules, rule), rule
 			}
 		}

@@ -31,10 +31,10 @@ type Redactor struct {
 var keywords = topology.NewIDs("action", "direction", "expect", "ip_protocol", "protocol", "rule_action", "type")
 
 // NewRedactor collects the secrets that an answer could quote: all of them in variables and in the resources that are
-// laid over the facts, and the addresses in any other.
-func NewRedactor(file *planfile.Plan) *Redactor {
+// laid over the facts, and the addresses in any other. workedOut are those that only the sources show.
+func NewRedactor(file *planfile.Plan, workedOut []planfile.Secret) *Redactor {
 	r := &Redactor{ranges: map[netip.Prefix]bool{}}
-	for _, secret := range file.VariableSecrets() {
+	for _, secret := range slices.Concat(file.VariableSecrets(), workedOut) {
 		r.learn(secret, true)
 	}
 	for _, resource := range file.Resources {

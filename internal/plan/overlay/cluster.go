@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
@@ -39,6 +41,7 @@ func readAllowList(v, config values, needed bool) []netip.Prefix {
 		isNew := func(cidr string) bool { return v.plan.labels[strings.TrimSuffix(cidr, "/32")] != "" }
 		if ok && (!configured.IsWhollyKnown() || slices.ContainsFunc(lists.Map(items(configured), plain), isNew)) {
 			config = config.with(name, configured)
+			v.noteSecrets("vpc_config", cty.TupleVal([]cty.Value{config.object}))
 		}
 	}
 	if !needed && !config.get(name).IsWhollyKnown() {

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ekssg/terraform-provider-ekssg/internal/iampolicy"
 	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
 )
 
 type endpoint struct {
 	topology.Endpoint
 	tableIDs topology.IDs
+	policy   policy
 }
 
 func readEndpoint(v values) thing {
@@ -19,10 +21,7 @@ func readEndpoint(v values) thing {
 	}}
 	// An endpoint that cannot be placed may be in any VPC.
 	v.blind = v.blind || slices.Contains(v.unknown, "vpc_id")
-	// The policy of a new endpoint is often unknown only because it names the new VPC.
-	if e.Policy = v.optional("policy"); !v.Action.Creates() {
-		e.Policy = v.text("policy")
-	}
+	e.policy = readPolicy(v)
 	if e.Type == "gateway" {
 		e.tableIDs = v.list("route_table_ids")
 		return e
@@ -49,7 +48,8 @@ func (e endpoint) add(w *world, old thing) {
 		// As with inline rules, only what changes counts, since separate resources may change the rest.
 		present.GroupIDs = present.GroupIDs.Without(was.GroupIDs.Without(e.GroupIDs)).With(e.GroupIDs.Without(was.GroupIDs)...)
 		present.SubnetIDs = present.SubnetIDs.Without(was.SubnetIDs.Without(e.SubnetIDs)).With(e.SubnetIDs.Without(was.SubnetIDs)...)
-		present.PrivateDNS, present.InboundOnly, present.IPv6, present.Policy = e.PrivateDNS, e.InboundOnly, e.IPv6, e.Policy
+		present.PrivateDNS, present.InboundOnly, present.IPv6 = e.PrivateDNS, e.InboundOnly, e.IPv6
+		e.policy.putOn(w, present)
 	})
 	for _, id := range was.tableIDs.Without(e.tableIDs) {
 		endpointTable{e.ID, id}.remove(w)
@@ -139,16 +139,39 @@ func (p endpointPart) remove(w *world) {
 	})
 }
 
+// policy is an endpoint's policy. One that is not set allows everything.
+type policy struct {
+	document string
+	// unknown says why the plan does not show a policy that is set.
+	unknown string
+}
+
+func readPolicy(v values) policy {
+	value := v.get("policy")
+	if !value.IsKnown() {
+		return policy{unknown: whyUnknown("policy", v.obstacle)}
+	}
+	return policy{document: plain(value)}
+}
+
+// putOn doubts an unknown policy only for a service that nodes need, since no verdict rests on any other.
+func (p policy) putOn(w *world, e *topology.Endpoint) {
+	if e.Policy = p.document; p.unknown != "" && iampolicy.BearsOnNodes(w.Cluster, *e) {
+		w.doubt("%s", p.unknown)
+	}
+}
+
 type endpointPolicy struct {
-	endpointID, policy string
+	endpointID string
+	policy     policy
 }
 
 func readEndpointPolicy(v values) thing {
-	return endpointPolicy{v.target("vpc_endpoint_id"), v.text("policy")}
+	return endpointPolicy{v.target("vpc_endpoint_id"), readPolicy(v)}
 }
 
 func (p endpointPolicy) add(w *world, _ thing) {
-	w.editEndpoint(p.endpointID, func(e *topology.Endpoint) { e.Policy = p.policy })
+	w.editEndpoint(p.endpointID, func(e *topology.Endpoint) { p.policy.putOn(w, e) })
 }
 
 func (p endpointPolicy) remove(w *world) {

@@ -97,6 +97,8 @@ var kinds = []kind{
 	{name: "aws_route", read: readRoute, role: entry, layer: routeLayer, part: partRoutes},
 	{name: "aws_route_table_association", read: readTableAssociation, role: entry, layer: routeLayer, part: partRoutes},
 	{name: "aws_main_route_table_association", read: readMainTable, layer: routeLayer, part: partRoutes},
+	{name: "aws_vpc_block_public_access_options", read: readPublicAccessBlock, layer: routeLayer},
+	{name: "aws_vpc_block_public_access_exclusion", read: readPublicAccessExclusion, layer: routeLayer},
 
 	{name: "aws_network_acl", read: readACL, layer: aclLayer, part: partACLs, standIns: withID("acl")},
 	{name: "aws_default_network_acl", read: readDefaultACL, layer: aclLayer, part: partACLs, standIns: standIns{"id": copyOf("default_network_acl_id")}},

@@ -33,6 +33,8 @@ type Plan struct {
 	// successors are the new IDs and pool keys of what is replaced, by the old ones.
 	successors map[string]string
 	recalled   []recalled
+	// secrets are the sensitive values that only the sources show.
+	secrets map[planfile.Secret]bool
 
 	defaultTags func() topology.Tags
 	// Account is empty if nothing in the plan names one.
@@ -60,8 +62,10 @@ func Read(ctx context.Context, file *planfile.Plan, at sources.Location) *Plan {
 	p := &Plan{
 		file: file, byResource: map[*planfile.Resource]*Change{}, byID: map[string]*Change{}, makers: map[string]*Change{},
 		labels: map[string]string{s3StandIn: "the prefix list of S3"}, serials: map[*Change]int{}, successors: map[string]string{},
+		secrets: map[planfile.Secret]bool{},
 	}
 	p.sources = sources.New(ctx, file, at, p.withStandIns)
+	p.sources.IsStandIn = func(text string) bool { return p.labels[text] != "" }
 	p.defaultTags, p.Account = sync.OnceValue(p.findDefaultTags), sync.OnceValue(p.findAccount)
 	for _, r := range file.Resources {
 		k := kindOf(r)
@@ -182,6 +186,11 @@ func (p *Plan) Labels() map[string]string {
 	return maps.Clone(p.labels)
 }
 
+// Secrets returns the sensitive values that the plan leaves unknown and that its sources showed.
+func (p *Plan) Secrets() []planfile.Secret {
+	return slices.Collect(maps.Keys(p.secrets))
+}
+
 // NamedIDs returns the existing groups and prefix lists that the changes name, which a survey must read.
 func (p *Plan) NamedIDs() topology.IDs {
 	var ids []string
@@ -269,9 +278,12 @@ func (c *Change) Unknown() string {
 	if len(c.notes.unknown) == 0 {
 		return ""
 	}
-	names := topology.Brief(topology.Distinct(c.notes.unknown...))
-	if c.notes.obstacle != "" {
-		return fmt.Sprintf("The plan does not show %s, and its sources did not tell. %s", names, c.notes.obstacle)
+	return whyUnknown(topology.Brief(topology.Distinct(c.notes.unknown...)), c.notes.obstacle)
+}
+
+func whyUnknown(names, obstacle string) string {
+	if obstacle != "" {
+		return fmt.Sprintf("The plan does not show %s, and its sources did not tell. %s", names, obstacle)
 	}
 	return fmt.Sprintf("Only the apply will know %s. Apply what it depends on first, with -target, and plan again.", names)
 }

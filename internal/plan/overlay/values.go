@@ -65,7 +65,17 @@ func (v values) peek(name string) cty.Value {
 	}
 	value, obstacle := v.plan.sources.Argument(v.resource, name, value)
 	v.obstacle = cmp.Or(v.obstacle, obstacle)
+	v.noteSecrets(name, value)
 	return v.plan.fill(v, name, value)
+}
+
+// noteSecrets leaves out stand-ins, which are printed as the addresses of their makers.
+func (v values) noteSecrets(name string, workedOut cty.Value) {
+	for _, secret := range v.resource.SecretsIn(name, workedOut) {
+		if v.plan.labels[strings.TrimSuffix(secret.Text, "/32")] == "" {
+			v.plan.secrets[secret] = true
+		}
+	}
 }
 
 // get is peek for an attribute that is not a block. The plan's outline can tell that such an attribute is not set.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/lists"
 )
 
 var null = cty.NullVal(cty.DynamicPseudoType)
@@ -65,6 +67,32 @@ type Secret struct {
 // Secrets returns what is sensitive in the object, before and after.
 func (r *Resource) Secrets() []Secret {
 	return secrets(secrets(nil, "", r.change.Before, r.change.BeforeSensitive), "", r.change.After, r.change.AfterSensitive)
+}
+
+// SecretsIn returns what is sensitive in a value that was worked out for an attribute. A plan marks an unknown value too.
+func (r *Resource) SecretsIn(name string, workedOut cty.Value) []Secret {
+	return secrets(nil, name, decoded(workedOut), field(r.change.AfterSensitive, name))
+}
+
+// decoded returns the known strings and numbers of a value, laid out as decoded JSON is.
+func decoded(v cty.Value) any {
+	switch kind := v.Type(); {
+	case !v.IsKnown() || v.IsNull():
+	case kind == cty.String:
+		return v.AsString()
+	case kind == cty.Number:
+		number, _ := v.AsBigFloat().Float64()
+		return number
+	case kind.IsObjectType() || kind.IsMapType():
+		fields := map[string]any{}
+		for name, inner := range v.AsValueMap() {
+			fields[name] = decoded(inner)
+		}
+		return fields
+	case v.CanIterateElements():
+		return lists.Map(v.AsValueSlice(), decoded)
+	}
+	return nil
 }
 
 // VariableSecrets returns what is in the root's sensitive variables.

@@ -124,7 +124,9 @@ func (e *Evaluator) meter(expr hclsyntax.Expression) hclsyntax.Expression {
 		rewriteAll(readPrice, node.Args)
 		return paid(node, makePrice)
 	case *hclsyntax.ForExpr:
-		rewrite(0, &node.CollExpr)
+		if rewrite(0, &node.CollExpr); node.KeyVar == "" {
+			node.CollExpr = listed{&hclsyntax.ParenthesesExpr{Expression: node.CollExpr, SrcRange: node.CollExpr.Range()}, e}
+		}
 		rewrite(makePrice, &node.KeyExpr, &node.ValExpr, &node.CondExpr)
 	case *hclsyntax.TemplateExpr:
 		if !node.IsStringLiteral() {

@@ -29,6 +29,9 @@ type StandIn func(r *planfile.Resource, values cty.Value) cty.Value
 
 // Evaluator evaluates one plan's sources. It reads no file until a value needs it, and is not safe for concurrent use.
 type Evaluator struct {
+	// IsStandIn tells the texts whose place in a sorted list only the apply will know. If it is nil, there are none.
+	IsStandIn func(text string) bool
+
 	ctx          context.Context
 	plan         *planfile.Plan
 	dir, dataDir string
@@ -43,6 +46,10 @@ type Evaluator struct {
 	context   *hcl.EvalContext
 	// references has an entry for each expression that has been metered.
 	references map[*hclsyntax.Attribute][]hcl.Traversal
+
+	// twin evaluates the same sources with the stand-ins in another order, once the sources have sorted any.
+	twin   *Evaluator
+	isTwin bool
 
 	work, depth int
 	bytesRead   int64
@@ -103,7 +110,15 @@ func (e *Evaluator) giveUp(obstacle string) cty.Value {
 // obstacle says what stood in the way, in whole sentences.
 func (e *Evaluator) Argument(r *planfile.Resource, name string, planned cty.Value) (value cty.Value, obstacle string) {
 	e.obstacle = ""
-	return replaceUnset(e.scopeOf(r).argument(r, name, planned), null), e.obstacle
+	value, obstacle = replaceUnset(e.scopeOf(r).argument(r, name, planned), null), e.obstacle
+	if e.twin != nil {
+		other, _ := e.twin.Argument(r, name, planned)
+		if agreed, same := agreement(value, other); !same {
+			value, obstacle = agreed, choosesByOrder
+		}
+		e.obstacle = obstacle
+	}
+	return value, obstacle
 }
 
 // Configured evaluates an argument of a resource's one nested block, whatever the plan says of it. ok is false if the

@@ -46,6 +46,7 @@ func peer(ctx context.Context, t *testing.T, files map[string]string) (value, ob
 		attributes["id"] = cty.StringVal("sg-" + text(r.Key))
 		return cty.ObjectVal(attributes)
 	})
+	e.IsStandIn = func(text string) bool { return strings.HasPrefix(text, "sg-") }
 	found, obstacle := e.Argument(plan.Resources[2], "peer", cty.DynamicVal)
 	switch {
 	case !found.IsKnown():
@@ -118,6 +119,30 @@ func TestWhatCannotBeEvaluatedIsUnknownEvenInsideTry(t *testing.T) {
 		more := "locals { circle = local.circle }\nmodule \"remote\" { source = \"example/remote/aws\" }\n"
 		if got, obstacle := peer(t.Context(), t, map[string]string{"main.tf": ruleWith(expression) + more}); got != "unknown" || !strings.Contains(obstacle, want) {
 			t.Errorf("%s is %q (%s), want unknown because of %q", expression, got, obstacle, want)
+		}
+	}
+}
+
+func TestAChoiceAmongNewIDsByTheirOrderIsUnknown(t *testing.T) {
+	const more = "locals {\n ids = values(group.g)[*].id\n sorted = sort(local.ids)\n}\n"
+	for expression, want := range map[string]string{
+		`local.sorted[0]`:                          "unknown",
+		`element(sort(local.ids), 1)`:              "unknown",
+		`tolist(toset(local.ids))[0]`:              "unknown",
+		`flatten([toset(local.ids)])[0]`:           "unknown",
+		`[for id in toset(local.ids) : id][0]`:     "unknown",
+		`slice(local.sorted, 0, 1)`:                "unknown",
+		`sort(["old", group.g["a"].id])[0]`:        "unknown",
+		`tolist(local.ids)[1]`:                     "sg-b",
+		`sort([group.g["a"].id])[0]`:               "sg-a",
+		`group.g[sort(["b", "a"])[0]].id`:          "sg-a",
+		`local.ids[length(local.sorted) - 1]`:      "sg-b",
+		`local.sorted`:                             "",
+		`[for id in toset(local.ids) : upper(id)]`: "",
+	} {
+		got, obstacle := peer(t.Context(), t, map[string]string{"main.tf": ruleWith(expression) + more})
+		if got != want || obstacle != map[bool]string{true: choosesByOrder}[want == "unknown"] {
+			t.Errorf("%s is %q (%s), want %q", expression, got, obstacle, want)
 		}
 	}
 }

@@ -86,6 +86,9 @@ func (e *Evaluator) declareFunction(name string) {
 			return callConverted(inner, args)
 		})
 	}
+	if always, orders := ordering[strings.TrimPrefix(name, "core::")]; orders {
+		supported = e.reordering(supported, always)
+	}
 	e.context.Functions[name] = supported
 }
 

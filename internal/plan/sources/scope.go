@@ -268,6 +268,9 @@ func (s *scope) typed(value cty.Value, constraint *hclsyntax.Attribute) cty.Valu
 	if err != nil {
 		return s.giveUp(fmt.Sprintf("A value does not have the type on line %d of %s.", constraint.SrcRange.Start.Line, constraint.SrcRange.Filename))
 	}
+	if value.Type().IsSetType() && kind.IsListType() {
+		return s.reorder(converted)
+	}
 	return converted
 }
 

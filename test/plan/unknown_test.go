@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/sandbox"
+	"github.com/ekssg/terraform-provider-ekssg/test/kit"
+)
+
+// judgeWith is judge for a root of one file.
+func (w world) judgeWith(source string, changes ...values) result {
+	w.T.Helper()
+	return w.judge([]string{"--config", filepath.Dir(writeFile(w.T, "main.tf", source))}, changes...)
+}
+
+func TestAnUnknownPolicyIsUnjudgedOnlyWhereNodesNeedTheService(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const address, late = "aws_vpc_endpoint.this", "policy = data.aws_iam_policy_document.late.json"
+		document := unknown(change("aws_iam_policy_document.late", nil, values{}), "json")
+		document["address"], document["mode"], document["change"].(values)["actions"] = "data.aws_iam_policy_document.late", "data", []string{"read"}
+		create := func(service, policy string) result {
+			endpoint := unknown(change(address, nil, values{
+				"vpc_id": w.Network.ID, "service_name": "com.amazonaws." + w.Region + "." + service, "vpc_endpoint_type": "Interface",
+			}), "id", "policy")
+			return w.judgeWith("data \"aws_iam_policy_document\" \"late\" {}\nresource \"aws_vpc_endpoint\" \"this\" {\n"+policy+"\n}\n", document, endpoint)
+		}
+		for _, service := range []string{"ecr.api", "ecr.dkr", "s3", "ec2"} {
+			if v := create(service, late).want(w.T, Edit{Exit: 2, Unjudged: []string{address}}); !strings.Contains(v.Unjudged[0].Reason, "policy") {
+				w.T.Errorf("the reason does not name the policy: %s", v.Unjudged[0].Reason)
+			}
+		}
+		create("s3", "").want(w.T, Edit{})
+		create("s3", "policy = try({}.policy, null)").want(w.T, Edit{})
+		create("logs", late).want(w.T, Edit{})
+	})
+}
+
+func TestARuleForANewGroupThatIsPickedByOrderIsUnjudged(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const address = "aws_vpc_security_group_ingress_rule.peer"
+		group := func(name string) values {
+			return unknown(change("aws_security_group."+name, nil, values{"name": name, "vpc_id": w.Network.ID}), "id")
+		}
+		pick := func(function string) result {
+			peer := change(address, nil, values{"security_group_id": w.Cluster.Node, "ip_protocol": "tcp", "from_port": 80, "to_port": 80})
+			return w.judgeWith(`
+				resource "aws_security_group" "a" {}
+				resource "aws_security_group" "b" {}
+				resource "aws_vpc_security_group_ingress_rule" "peer" {
+				  referenced_security_group_id = `+function+`([aws_security_group.a.id, aws_security_group.b.id])[0]
+				}`, group("a"), group("b"), unknown(peer, "referenced_security_group_id"))
+		}
+		pick("tolist").want(w.T, Edit{})
+		pick("sort").want(w.T, Edit{Exit: 2, Unjudged: []string{address}})
+	})
+}
+
+func TestBlockingPublicAccessIsUnjudgedAndLiftingItIsNot(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const options, exclusion = "aws_vpc_block_public_access_options.this", "aws_vpc_block_public_access_exclusion.this"
+		on, off := values{"internet_gateway_block_mode": "block-bidirectional"}, values{"internet_gateway_block_mode": "off"}
+		exempt := func(vpcID string) values {
+			return values{"vpc_id": vpcID, "internet_gateway_exclusion_mode": "allow-bidirectional"}
+		}
+		w.judge(nil, change(options, off, on)).want(w.T, Edit{Exit: 2, Unjudged: []string{options}})
+		w.judge(nil, change(exclusion, exempt(w.Network.ID), nil)).want(w.T, Edit{Exit: 2, Unjudged: []string{exclusion}})
+		for _, harmless := range []values{
+			change(options, on, off), change(options, on, nil), change(exclusion, nil, exempt(w.Network.ID)),
+			change(exclusion, exempt(w.VPC(sandbox.VPCSpec{}).ID), nil),
+		} {
+			if r := w.judge(nil, harmless); r.exit != 0 {
+				w.T.Errorf("got exit %d for %v:\n%s", r.exit, harmless, r)
+			}
+		}
+	})
+}
+
+func TestASensitiveValueThatOnlyTheSourcesShowIsHidden(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const office = "10.0.77.0/24"
+		for _, sensitive := range []bool{false, true} {
+			ssh := unknown(change("aws_security_group_rule.ssh", nil, rule(w.Cluster.Node, "ingress", "tcp", 22, "")), "cidr_blocks")
+			ssh["change"].(values)["after_sensitive"] = values{"cidr_blocks": sensitive}
+			r := w.judgeWith(`resource "aws_security_group_rule" "ssh" { cidr_blocks = ["`+office+`"] }`, ssh)
+			if strings.Contains(r.String(), office) == sensitive || len(r.only(w.T, 0).Opened) == 0 {
+				w.T.Errorf("with sensitive = %t:\n%s", sensitive, r)
+			}
+		}
+	})
+}
+
+func TestNarrowingEgressIsNoCauseOfNewAccess(t *testing.T) {
+	inWorld(t, kit.Spec{}, func(w world) {
+		const admit = "aws_vpc_security_group_ingress_rule.db"
+		w.Pool("plain", w.Cluster.Primary)
+		database := w.Group("database")
+		w.Network.ServiceInterface(sandbox.RDS, sandbox.InterfaceSpec{Groups: []string{database}})
+		r := w.judge(nil,
+			change(admit, nil, values{"security_group_id": database, "ip_protocol": "tcp", "from_port": 5432, "to_port": 5432, "referenced_security_group_id": w.Cluster.Primary}),
+			change("ekssg_egress.this", nil, values{"cluster": w.Cluster.ARN, "keep": values{
+				"https": values{"to": []string{"internet"}, "port": 443}, "db": values{"to": []string{database}, "port": 5432},
+			}}))
+		v := r.clusters(w.T)[0]
+		if len(v.Opened) == 0 || len(v.Writes) == 0 {
+			w.T.Fatalf("want the database opened and the egress narrowed:\n%s", r)
+		}
+		for _, opening := range v.Opened {
+			if !slices.Equal(opening.CausedBy, []string{admit}) {
+				w.T.Errorf("want only the rule as the cause: %+v", opening)
+			}
+		}
+	})
+}
