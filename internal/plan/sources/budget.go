@@ -1,6 +1,8 @@
 package sources
 
 import (
+	"regexp"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -32,8 +34,14 @@ func (e *Evaluator) spend(units int) bool {
 	return true
 }
 
+// hugeNumber is a short text that an operator or a function would turn into a number of any size.
+var hugeNumber = regexp.MustCompile(`^[+-]?[0-9.]+[eEpP][+-]?[0-9]{6,}$`)
+
 // charge pays for a value, and returns an unknown one if it cannot.
 func (e *Evaluator) charge(value cty.Value, price int) cty.Value {
+	if value.Type() == cty.String && value.IsKnown() && !value.IsNull() && hugeNumber.MatchString(value.AsString()) {
+		return cty.DynamicVal
+	}
 	units := size(value, maxValue)
 	if units > maxValue {
 		units = maxWork + 1

@@ -150,7 +150,7 @@ func ignores(body *hclsyntax.Body, name string) bool {
 // linked returns a planned object with all its arguments worked out.
 func (s *scope) linked(r *planfile.Resource) cty.Value {
 	planned := r.After()
-	if !isCollection(planned) || planned.IsWhollyKnown() {
+	if !isCollection(planned) || !planned.Type().IsObjectType() && !planned.Type().IsMapType() || planned.IsWhollyKnown() {
 		return planned
 	}
 	attributes := planned.AsValueMap()

@@ -79,6 +79,8 @@ func TestExpressionsComeToWhatTerraformWouldMakeOfThem(t *testing.T) {
 		`module.picks["x"].id`:                                            "sg-b",
 		`group.g[terraform.workspace].id`:                                 "sg-b",
 		`module.plain.id`:                                                 "sg-a",
+		`"1e600000000" % 7`:                                               "unknown",
+		`format("%d", "1e600000000")`:                                     "unknown",
 		`group.g["a"].arn`:                                                "unknown",
 		`group.g["a"].arn == "" ? "x" : "y"`:                              "unknown",
 	} {
