@@ -65,7 +65,8 @@ test-release: ## Install a signed release from a local registry, and try make in
 # EKS takes a quarter of an hour to make one cluster, so the timeout is for runs against a real account.
 # Without -v, go test would hide what was skipped.
 testacc: tested-provider ## Run the acceptance tests beside hashicorp/aws on moto and against a real kube-apiserver, and replay recordings of real AWS
-	$(WITH_PROVIDER) $(GO_TEST) -v -timeout 4h -parallel 8 -tags acceptance ./test/acceptance/... ./test/recordings/... ./test/kubernetes
+	$(WITH_PROVIDER) $(GO_TEST) -v -timeout 4h -parallel 8 -tags acceptance ./test/acceptance/... ./test/recordings/...
+	$(WITH_PROVIDER) $(GO_TEST) -v -tags acceptance -run RealServer ./test/kubernetes
 
 test-plans: tested-provider ## Judge, apply and audit every chosen plan and 10 random ones, under each supported CLI
 	@set -e; for name in $(COMPAT_CLIS); do \

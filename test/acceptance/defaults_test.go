@@ -28,7 +28,7 @@ func TestModuleDefaults(t *testing.T) {
 }
 
 // defaultFindings are true of the module: its API is private and admits only nodes, and it shuts the low ports between nodes.
-var defaultFindings = []string{"warning isolated_api", "warning restricted_path", "info control_plane_ports", "info open_egress"}
+var defaultFindings = []string{"warning isolated_api", "info restricted_path", "info control_plane_ports", "info open_egress"}
 
 type defaults struct{ *stack }
 

@@ -154,7 +154,8 @@ func (l *lifecycle) wantSettled(t *testing.T, synced []string) {
 			"allowed": slices.Concat(fromEachPool, fromEachPool, []string{managed, workers}),
 			"blocked": {"destination/closed", "destination/closed"},
 		},
-		Findings: []string{"open_egress"},
+		// Beyond the cluster, only an endpoint carries a group that the private API admits.
+		Findings: []string{"isolated_api", "open_egress"},
 		Holders:  []string{"network_interface: EC2 instance", "network_interface: EKS control plane", "rule: ekssg_endpoint_access", "vpc_endpoint: VPC endpoint"},
 		Rules:    l.endpointRuleIDs(t), Synced: synced,
 	}
