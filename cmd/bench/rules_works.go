@@ -10,7 +10,7 @@ import (
 
 // measureRules plans ekssg_access and ekssg_egress at two sizes, ten times apart.
 func measureRules(ctx context.Context, r *rig, runs int) ([]table, error) {
-	const small = 30
+	const small = 20
 	return providerWork{
 		title: "`ekssg_access` and `ekssg_egress` by the number of pools and flows", steps: []step{plan},
 		columns: []column{callsColumn, cpuColumn, cpuRatioColumn, peakColumn}, ways: []rootModule{wired(small), wired(10 * small)},
