@@ -29,6 +29,7 @@ type index struct {
 	// remoteGroups are those that rules name in other VPCs.
 	remoteGroups     map[string]bool
 	resolved         map[resolution][]*End
+	shapes           map[shapeStep]int
 	endpointPolicies map[*topology.Endpoint]iampolicy.Verdict
 
 	// What follows is worked out on first use.
@@ -42,8 +43,8 @@ func newIndex(survey *topology.Survey) *index {
 	x := &index{
 		survey: survey, vpc: reach.New(&survey.Facts), owners: map[string]topology.IDs{}, outsiders: map[string][]*topology.Interface{},
 		poolOf: map[string]*topology.Pool{}, remoteGroups: map[string]bool{}, resolved: map[resolution][]*End{},
-		endpointPolicies: map[*topology.Endpoint]iampolicy.Verdict{},
-		nowhere:          reach.NewDualStack(ipset.Of(reach.Everywhere...), reach.Unlocated),
+		shapes: map[shapeStep]int{}, endpointPolicies: map[*topology.Endpoint]iampolicy.Verdict{},
+		nowhere: reach.NewDualStack(ipset.Of(reach.Everywhere...), reach.Unlocated),
 	}
 	// A rule or route for one of AWS's own lists, such as S3's, is no way to the internet.
 	var services []netip.Prefix

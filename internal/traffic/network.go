@@ -22,6 +22,7 @@ type Network struct {
 
 	// What follows is worked out on first use.
 	targets  map[targetsKey]*targets
+	allowed  map[allowedKey]Outcome
 	policies map[string]reach.SubnetPolicy
 }
 
@@ -62,7 +63,7 @@ func (n *Network) With(v Variant) *Network {
 	if v.GroupsOnly {
 		evaluator = evaluator.GroupsOnly()
 	}
-	return &Network{ctx: n.ctx, index: n.index, variant: v, evaluator: evaluator, targets: map[targetsKey]*targets{}}
+	return &Network{ctx: n.ctx, index: n.index, variant: v, evaluator: evaluator, targets: map[targetsKey]*targets{}, allowed: map[allowedKey]Outcome{}}
 }
 
 // Without returns the network as it would be without some rules.

@@ -212,3 +212,21 @@ func TestANodeInTheSourcesOwnSubnetIsReachedPastAnACLHoweverManySubnetsThereAre(
 		t.Errorf("%s: %s", path.Verdict, path.Reason())
 	}
 }
+
+func TestPoolsThatAreAlikeShareTheEvaluationOfAPathThatPasses(t *testing.T) {
+	t.Parallel()
+	evaluated := func(pools int) int {
+		s := plainSurvey()
+		for i := range pools {
+			addPool(s, fmt.Sprint(i), 2, "sg-p")
+		}
+		n := New(t.Context(), s)
+		if !n.Check(Options{}).OK() {
+			t.Errorf("%d healthy pools are not ok", pools)
+		}
+		return len(n.allowed)
+	}
+	if few, many := evaluated(2), evaluated(50); few != many {
+		t.Errorf("%d evaluations for 2 pools, and %d for 50", few, many)
+	}
+}

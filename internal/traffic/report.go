@@ -84,8 +84,8 @@ func (p Path) Reason() string {
 }
 
 func (n *Network) path(from, to *End, ports topology.Ports, purpose Purpose) Path {
-	e := n.judge(question{from: from, to: to, ports: ports, mostPorts: purpose == Pod && ports.From < ports.To})
-	return Path{From: from, To: to, Ports: ports, Purpose: purpose, Outcome: e.Outcome, Unreached: e.unreached()}
+	outcome, unreached := n.judgeOnce(question{from: from, to: to, ports: ports, mostPorts: purpose == Pod && ports.From < ports.To})
+	return Path{From: from, To: to, Ports: ports, Purpose: purpose, Outcome: outcome, Unreached: unreached}
 }
 
 // Paths judges a flow, with one path for each pair of places. pools gives one for each pool, but stays whole as the target of pools.

@@ -1,0 +1,60 @@
+package traffic
+
+import (
+	"slices"
+
+	"github.com/ekssg/terraform-provider-ekssg/internal/reach"
+	"github.com/ekssg/terraform-provider-ekssg/internal/topology"
+)
+
+// Pools that have the same groups in the same subnets pass alike, so a path that is allowed is evaluated for the first
+// of them only. Why one fails also depends on the pool's name and on the addresses that it has in use.
+
+// endShape stands for an end: a pool by the number of its list of classes, and any other end by itself.
+type endShape struct {
+	number int
+	end    *End
+}
+
+// shapeStep is a list of classes, as the list before its last class and that class.
+type shapeStep struct {
+	before int
+	reach.Location
+	groups   string
+	workload topology.Workload
+}
+
+type allowedKey struct {
+	from, to  endShape
+	ports     topology.Ports
+	mostPorts bool
+}
+
+func (x *index) shapeOf(end *End) endShape {
+	if end.Kind != PoolPlace || end.unknown != "" {
+		return endShape{end: end}
+	}
+	number := 0
+	for _, c := range end.classes {
+		step := shapeStep{number, c.Location, c.GroupIDs.String(), c.workload}
+		if x.shapes[step] == 0 {
+			x.shapes[step] = len(x.shapes) + 1
+		}
+		number = x.shapes[step]
+	}
+	return endShape{number: number}
+}
+
+// judgeOnce is judge, and also returns the pools that the traffic does not reach.
+func (n *Network) judgeOnce(q question) (Outcome, []*End) {
+	key := allowedKey{n.shapeOf(q.from), n.shapeOf(q.to), q.ports, q.mostPorts}
+	if outcome, known := n.allowed[key]; known && n.ctx.Err() == nil {
+		return outcome, nil
+	}
+	e := n.judge(q)
+	if e.Verdict == reach.Allowed {
+		e.Notes = slices.Clip(e.Notes)
+		n.allowed[key] = e.Outcome
+	}
+	return e.Outcome, e.unreached()
+}
