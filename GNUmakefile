@@ -10,13 +10,14 @@ TOOL := scripts/tool.sh
 # Tests behind these tags are left out of `go test ./...`, but must still be linted.
 TAGS := acceptance,release
 COMPAT_CLIS := opentofu terraform@1.5.7 terraform@1.15.5
-# Lint runs vet, and more of it than go test would.
-GO_TEST := go test -count=1 -vet=off
+# Lint runs vet, and more of it than go test would. The linker is quicker when it collects garbage less often.
+GO_TEST := GOGC=400 go test -count=1 -vet=off
 TESTED_PROVIDER := $(CURDIR)/.build/terraform-provider-ekssg
 WITH_PROVIDER := EKSSG_PROVIDER="$(TESTED_PROVIDER)"
-# The sweeps and the longest property tests have a lane of their own, which keeps `make test` short.
-SLOW := ^Test(EveryCallFailsInTurn|RandomHistories|NoWriteCuts|OverlappingUsers|EveryKeptPath|ChangingAccessAndEgress|KillAtAnyWrite|BreakingAnyNeededPart|AllRemediesAppliedTogether)
-SLOW_PACKAGES := ./test/faults ./test/endpoints ./test/diagnosis
+# Fault injection and the longest property tests have a lane of their own, which keeps `make test` short.
+SLOW := NoWriteCuts|OverlappingUsers|EveryKeptPath|EveryFlowPasses|PoolThatEmpties|FlowsThatLeaned|ChangingAccessAndEgress
+SLOW := ^Test($(SLOW)|KillAtAnyWrite|BreakingAnyNeededPart|AllRemediesAppliedTogether|NoArgumentMakes|WhyAuditAndConnectivity|TwoThousandInterfaces)
+SLOW_PACKAGES := ./test/endpoints ./test/diagnosis ./test/e2e ./test/cleanup
 # The packages that start goroutines, and the tests that run several resources in one provider.
 CONCURRENT := ./internal/awsapi ./internal/engine/... ./internal/sandbox ./test/cleanup ./test/faults ./test/nodes ./test/paths
 
@@ -44,9 +45,10 @@ tested-provider:
 
 # Tests that drive Terraform wait in real time, so more packages run at once than there are cores.
 test: tested-provider ## Run the unit, property and sandbox tests
-	$(WITH_PROVIDER) $(GO_TEST) -p 4 -timeout 10m -skip '$(SLOW)' ./...
+	$(WITH_PROVIDER) $(GO_TEST) -p 4 -timeout 10m -skip '$(SLOW)' $$(go list ./... | grep -v /test/faults$$)
 
-test-slow: tested-provider ## Run the fault sweep, the random histories and the longest property tests
+test-slow: tested-provider ## Run the fault injection and the longest property tests
+	$(WITH_PROVIDER) $(GO_TEST) -timeout 20m ./test/faults
 	$(WITH_PROVIDER) $(GO_TEST) -timeout 20m -run '$(SLOW)' $(SLOW_PACKAGES)
 
 test-race: ## Run what is concurrent under the race detector, the provider included
