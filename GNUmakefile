@@ -16,6 +16,7 @@ TESTED_PROVIDER := $(CURDIR)/.build/terraform-provider-ekssg
 WITH_PROVIDER := EKSSG_PROVIDER="$(TESTED_PROVIDER)"
 # Fault injection and the longest property tests have a lane of their own, which keeps `make test` short.
 SLOW := NoWriteCuts|OverlappingUsers|EveryKeptPath|EveryFlowPasses|PoolThatEmpties|FlowsThatLeaned|ChangingAccessAndEgress
+SLOW := $(SLOW)|EachRecommendedDesign|AFailureOrKillAtAnyWrite|NothingOfALiveCluster|EachFaultGivesOneFinding
 SLOW := ^Test($(SLOW)|KillAtAnyWrite|BreakingAnyNeededPart|AllRemediesAppliedTogether|NoArgumentMakes|WhyAuditAndConnectivity|TwoThousandInterfaces)
 SLOW_PACKAGES := ./test/endpoints ./test/diagnosis ./test/e2e ./test/cleanup
 # The packages that start goroutines, and the tests that run several resources in one provider.
